@@ -1,0 +1,56 @@
+# Four tools for a support assistant, out of the demo shop's eight operations.
+strait: 1
+name: shop
+owner: payments-team
+
+spec:
+  path: ../specs/shop.yaml
+  sha256: d9303b490deb0f5f9c58c96c5338b24005b56dfd66122569279df9b1168941b0
+
+upstream:
+  url: ${SHOP_URL:-http://127.0.0.1:8787}
+
+tools:
+  list_orders:
+    operation: listOrders
+    description: List orders, newest first.
+    not_for: Reading one known order; use get_order.
+    input:
+      status:
+      min_total: {from: query.total_gte, minimum: 0, maximum: 100000}
+    fixed:
+      query.sort: -created
+    output:
+      from: body.data
+      fields: [id, status, total_usd, {customer_name: customer.name}]
+
+  get_order:
+    operation: getOrder
+    description: Read one order, with its lines.
+    not_for: Finding an order whose id is not known; use list_orders.
+    output:
+      # The customer's email address and the staff's notes never reach the model.
+      fields: [id, status, total_usd, {customer_name: customer.name}, lines.sku, lines.quantity]
+
+  refund_order:
+    operation: createRefund
+    description: Refund part or all of one order.
+    risk: write_external
+    scopes: ["refunds:write"]
+    input:
+      amount_usd: {minimum: 0.01, maximum: 500}
+      card_note:
+    examples:
+      - {order_id: ord_1, amount_usd: 20}
+    output:
+      fields: [id, order_id, amount_usd]
+
+  delete_user:
+    operation: deleteUser
+    description: Delete one user for good.
+    risk: destructive
+    scopes: ["users:admin"]
+
+excluded:
+  - match: DELETE /tenants/**
+    reason: Closing an account stays with people.

@@ -1,0 +1,66 @@
+use std::path::PathBuf;
+
+use anyhow::{anyhow, bail};
+
+use super::{
+    Outcome, Reported, Shell, block_on,
+    flags::{DialectFlag, LocalCaller},
+    print,
+};
+use crate::{
+    contract::{Arguments, Envelope, Meta},
+    gateway::Gateway,
+    selection::suggest,
+};
+
+/// Make one call, and print its result
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  strait call selections/shop.yaml get_order '{\"order_id\": \"ord_1\"}' --dry-run")]
+pub struct Call {
+    selection: PathBuf,
+    tool: String,
+    /// The arguments, as a JSON object
+    #[arg(value_name = "ARGS_JSON", default_value = "{}")]
+    arguments: String,
+    /// Print the request, with secrets masked, and send nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    dialect: DialectFlag,
+    #[command(flatten)]
+    local: LocalCaller,
+}
+
+impl Call {
+    pub(super) fn run(self, shell: &Shell) -> Outcome {
+        let arguments: Arguments = serde_json::from_str(&self.arguments).unwrap_or_else(|error| {
+            let message = format!(
+                "ARGS_JSON is not a JSON object (at column {}); write it like '{{\"id\": 7}}'\n",
+                error.column()
+            );
+            clap::Error::raw(clap::error::ErrorKind::InvalidValue, message).exit()
+        });
+        let (dialect, caller) = (self.dialect.dialect, self.local.caller());
+        let gateway = Gateway::new(shell.catalog(&self.selection, dialect)?, dialect).map_err(anyhow::Error::msg)?;
+        let known = || suggest(&self.tool, gateway.catalog.tools.keys().map(String::as_str));
+        let tool = gateway
+            .catalog
+            .tools
+            .get(&self.tool)
+            .ok_or_else(|| anyhow!("there is no tool `{}`; {}", self.tool, known()))?;
+        if !tool.is_visible_to(&caller) {
+            bail!("this caller cannot see `{}`; add {}", tool.name, super::serve::missing_flags(tool, &caller));
+        }
+        gateway.ready(!self.dry_run).map_err(anyhow::Error::msg)?;
+        let envelope = match self.dry_run {
+            true => match gateway.dry_run(tool, arguments) {
+                Ok(request) => return print(format_args!("{request:#}")),
+                Err(failure) => Envelope { outcome: Err(failure), meta: Meta::new(tool) },
+            },
+            false => block_on(async { Ok(gateway.call(tool, arguments).await) })?,
+        };
+        let succeeded = envelope.outcome.is_ok();
+        print(envelope.into_json())?;
+        if succeeded { Ok(()) } else { Err(Reported.into()) }
+    }
+}

@@ -1,0 +1,51 @@
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::{Outcome, Reported, Shell, count, flags::DialectFlag, print};
+use crate::{load::Source, selection::Severity};
+
+/// Compile and lint selections; needs no secret and no network
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  strait check selections/*.yaml --deny-warnings")]
+pub struct Check {
+    #[arg(required = true)]
+    selections: Vec<PathBuf>,
+    /// Print the diagnostics as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    dialect: DialectFlag,
+}
+
+impl Check {
+    pub(super) fn run(self, shell: &Shell) -> Outcome {
+        let (mut passed, mut diagnostics) = (true, Vec::new());
+        for path in &self.selections {
+            let Ok(mut source) = Source::open(path).inspect_err(|error| anstream::eprintln!("error: {error}")) else {
+                passed = false;
+                continue;
+            };
+            let catalog = source.compile(self.dialect.dialect);
+            if self.json {
+                diagnostics.extend(source.located().iter().map(|diagnostic| json!(diagnostic)));
+            } else {
+                let _ = shell.report(&source);
+                let verdict = catalog.map_or_else(
+                    || count(source.diagnostics.errors(), "error"),
+                    |catalog| count(catalog.tools.len(), "tool"),
+                );
+                print(format_args!(
+                    "{}: {verdict}, {}",
+                    path.display(),
+                    count(source.diagnostics.count(Severity::Warning), "warning")
+                ))?;
+            }
+            passed &= shell.passes(&source);
+        }
+        if self.json {
+            print(format_args!("{:#}", json!({"ok": passed, "diagnostics": diagnostics})))?;
+        }
+        if passed { Ok(()) } else { Err(Reported.into()) }
+    }
+}

@@ -1,0 +1,33 @@
+use std::net::SocketAddr;
+
+use super::{Outcome, block_on, flags, print};
+use crate::demo;
+
+/// Start the built-in shop API, and show a short tour through an MCP client
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  strait demo\n  strait demo --serve --http 127.0.0.1:8080")]
+pub struct Demo {
+    /// Serve the shop's tools instead, for your own client
+    #[arg(long)]
+    serve: bool,
+    /// Serve them as streamable HTTP at /mcp on this address
+    #[arg(long, value_name = "ADDR", value_parser = flags::address)]
+    http: Option<SocketAddr>,
+    #[command(flatten)]
+    local: flags::LocalCaller,
+}
+
+impl Demo {
+    pub(super) fn run(self) -> Outcome {
+        block_on(async {
+            let shop = demo::Shop::start().await?;
+            if !self.serve && self.http.is_none() {
+                return demo::tour(&shop, &mut |line| print(line)).await;
+            }
+            anstream::eprintln!("the shop API is at {}", shop.url);
+            let mut caller = self.local.caller();
+            caller.scopes.insert("refunds:write".into());
+            super::serve::serve(shop.server(caller), self.http).await
+        })
+    }
+}

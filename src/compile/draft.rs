@@ -1,0 +1,244 @@
+//! Drafts a tool for `add`: one that compiles as it stands, with the further choices in comments.
+
+use std::fmt::Write;
+
+use serde::Deserialize;
+
+use super::{Compiler, arguments::Candidate, base_url, free_name, is_argument_name, slots::variants, snake_case};
+use crate::{
+    contract::{Output, Pick, Place, Risk, Steps, Types},
+    selection::{self, At, Code, Severity},
+    spec::{Entry, Operation},
+    text::{one_line, shorten},
+    yaml::{self, scalar},
+};
+
+const VERBS: [&str; 44] = [
+    "get", "list", "create", "update", "delete", "add", "remove", "set", "search", "find", "edit", "check", "send",
+    "cancel", "start", "stop", "upload", "download", "replace", "read", "fetch", "patch", "post", "put", "merge",
+    "move", "copy", "enable", "disable", "accept", "reject", "approve", "revoke", "run", "retrieve", "query",
+    "validate", "test", "import", "export", "rename", "reset", "submit", "show",
+];
+
+fn words(entry: &Entry<'_, '_>) -> Vec<String> {
+    let text = snake_case(&format!(
+        "{} {}",
+        entry.id.as_deref().unwrap_or_default(),
+        entry.path.split(['{', '}']).step_by(2).collect::<String>()
+    ));
+    text.split('_').map(|word| word.trim_end_matches('s').to_owned()).collect()
+}
+
+/// A guess that errs on the side of caution.
+pub fn draft_risk(entry: &Entry<'_, '_>) -> Risk {
+    let words = words(entry);
+    let has = |marks: &[&str]| words.iter().any(|word| marks.contains(&word.as_str()));
+    match entry.method.as_str() {
+        _ if entry.is_safe() => Risk::ReadOnly,
+        "DELETE" => Risk::Destructive,
+        _ if has(&[
+            "admin",
+            "permission",
+            "role",
+            "token",
+            "password",
+            "credential",
+            "secret",
+            "impersonate",
+            "sudo",
+            "collaborator",
+        ]) =>
+        {
+            Risk::Privileged
+        }
+        _ if has(&["delete", "destroy", "purge", "prune", "wipe", "terminate", "kill", "revoke"]) => Risk::Destructive,
+        _ if has(&["message", "comment", "email", "mail", "notify", "invite", "invitation", "sm", "reply"]) => {
+            Risk::HumanFacing
+        }
+        _ => Risk::WriteExternal,
+    }
+}
+
+/// `action_object`: `issueCreateIssue` becomes `create_issue`, and `GET /beds/{id}` becomes `get_beds`.
+fn tool_name(entry: &Entry<'_, '_>) -> String {
+    let id = snake_case(entry.id.as_deref().unwrap_or_default());
+    let mut words: Vec<&str> = id.split('_').filter(|word| !word.is_empty()).collect();
+    let literals = snake_case(&entry.path.split(['{', '}']).step_by(2).collect::<String>());
+    let is_item = entry.path.trim_end_matches('/').ends_with('}');
+    let by_method = match entry.method.as_str() {
+        "GET" if !is_item && literals.ends_with('s') => "list",
+        "GET" => "get",
+        "POST" => "create",
+        "PUT" | "PATCH" => "update",
+        "DELETE" => "delete",
+        _ => "check",
+    };
+    if words.is_empty() {
+        words = literals
+            .split('_')
+            .filter(|word| {
+                !word.is_empty() && *word != "api" && !word.trim_start_matches('v').starts_with(char::is_numeric)
+            })
+            .collect();
+    }
+    match words.iter().position(|word| VERBS.contains(word)) {
+        Some(at) => {
+            let stem = |word: &str| word.trim_end_matches('s').to_owned();
+            let (group, rest) = words.split_at(at);
+            let group = group.iter().filter(|word| !rest.iter().any(|later| stem(later) == stem(word)));
+            words = rest[..1].iter().chain(group).chain(&rest[1..]).copied().collect();
+        }
+        None if entry.id.is_some() && entry.method == "POST" && id.starts_with(char::is_alphabetic) => {}
+        None => words.insert(0, by_method),
+    }
+    words.join("_")
+}
+
+fn first_sentence(text: &str) -> String {
+    let text = one_line(text);
+    shorten(text.split_inclusive(". ").next().unwrap_or_default().trim(), 200)
+}
+
+fn description(entry: &Entry<'_, '_>, operation: &Operation<'_>) -> String {
+    let (summary, detail) = (first_sentence(operation.summary), first_sentence(operation.description));
+    let adds_to = !detail.to_lowercase().contains(summary.to_lowercase().trim_end_matches('.'));
+    let sentences =
+        [summary.as_str(), detail.as_str()].into_iter().skip(usize::from(!adds_to)).filter(|text| !text.is_empty());
+    let text = sentences.map(|text| format!("{}.", text.trim_end_matches('.'))).collect::<Vec<_>>().join(" ");
+    if text.is_empty() { format!("Call {}.", entry.label) } else { text }
+}
+
+pub struct Draft {
+    pub name: String,
+    /// Block YAML that starts in the first column.
+    pub text: String,
+}
+
+impl<'d, 't> Compiler<'d, 't> {
+    /// A tool for the operation, or why there can be none.
+    pub fn draft(&mut self, entry: &'d Entry<'d, 't>, is_taken: impl Fn(&str) -> bool) -> Result<Draft, String> {
+        let name = free_name(&tool_name(entry), is_taken);
+        let at = At::top("tools").key(&name);
+        self.diagnostics.0.clear();
+        let text = self.draft_text(entry, &name, &at);
+        if let Some(text) = &text {
+            let tool = yaml::parse(text).map_err(|error| error.message)?;
+            self.tool(&name, &selection::Tool::deserialize(&tool[&name]).map_err(|error| error.to_string())?, &at);
+        }
+        match self
+            .diagnostics
+            .0
+            .iter()
+            .find(|each| each.code.severity() == Severity::Error && each.code != Code::ExcludedOperation)
+        {
+            Some(error) => Err(error.message.trim_start_matches("this operation cannot be mapped: ").into()),
+            None => Ok(Draft { name, text: text.unwrap_or_default() }),
+        }
+    }
+
+    fn draft_text(&mut self, entry: &'d Entry<'d, 't>, name: &str, at: &At) -> Option<String> {
+        let operation = self.index.operation(entry).map_err(|fault| self.unsupported::<()>(at, fault)).ok()?;
+        let mut claims = self.start_claims(entry, &operation, &Default::default(), None, at)?;
+        let mut lines = vec![
+            format!("operation: {}", scalar(self.index.name_of(entry))),
+            format!("description: {}", scalar(&description(entry, &operation))),
+        ];
+        lines.extend(operation.deprecated.then(|| "# The document marks this operation as deprecated.".into()));
+        let risk = draft_risk(entry);
+        lines.extend(risk.is_write().then(|| format!("risk: {risk}  # a cautious guess")));
+        if risk.is_guarded() {
+            let group =
+                operation.tags.first().map(|tag| snake_case(tag)).filter(|tag| !tag.is_empty()).unwrap_or(name.into());
+            lines.push(format!("scopes: [\"{group}:{}\"]", if risk == Risk::Destructive { "delete" } else { "admin" }));
+        }
+        if let Some(server) = self.own_server(&operation) {
+            let joined =
+                base_url(&self.selection.upstream.url).ok().and_then(|base| base.join(&server).ok()).map(String::from);
+            let url = [Some(server), joined].into_iter().flatten().find(|url| base_url(url).is_ok());
+            let url = url.unwrap_or_else(|| format!("{}/", self.selection.upstream.url.trim_end_matches('/')));
+            lines.push(format!("url: {}  # its own server; it gets the same credential", scalar(&url)));
+        }
+        let union = claims.request.body.as_ref().filter(|(_, slot)| !slot.schema.branches.is_empty());
+        let choices: Vec<_> =
+            union.iter().flat_map(|(_, slot)| variants(&slot.schema)).map(|(names, _)| names[0].as_str()).collect();
+        if let Some(first) = choices.first() {
+            lines.push(format!(
+                "# variant: {}  # one of: {}",
+                scalar(first),
+                one_line(&shorten(&choices.join(", "), 200))
+            ));
+        }
+        let mut candidates = Vec::new();
+        self.open(&mut claims, &mut candidates);
+        candidates.retain(|candidate| self.obstacle(&candidate.slot).is_none());
+        lines.extend(inputs(&candidates));
+        let output = Output { from: Place::BODY, pick: Pick::All, answers: self.answers(&operation).0 };
+        lines.extend(self.draft_output(&output));
+        Some(lines.iter().fold(format!("{name}:\n"), |mut text, line| {
+            let _ = writeln!(text, "  {line}");
+            text
+        }))
+    }
+
+    fn draft_output(&self, output: &Output) -> Vec<String> {
+        let names = output.body(&self.lowering.schemas).records().names();
+        let paths: Vec<_> =
+            names.into_iter().map(|name| Steps(vec![crate::contract::Step::Key(name.into())]).to_string()).collect();
+        let paths: Vec<_> = paths.iter().map(|path| one_line(&scalar(path))).collect();
+        if paths.is_empty() {
+            Vec::new()
+        } else {
+            vec!["# output:".into(), format!("#   fields: [{}]", paths.join(", "))]
+        }
+    }
+}
+
+/// What must be written out is; the optional inputs follow as comments.
+fn inputs(candidates: &[Candidate]) -> Vec<String> {
+    let (mut needed, mut optional, mut taken) = (Vec::new(), Vec::new(), Vec::new());
+    let mut order: Vec<_> = candidates.iter().collect();
+    order.sort_by_key(|each| (!each.slot.required, !each.is_nameable() || !is_argument_name(&each.wire_name())));
+    for candidate in order {
+        let slot = &candidate.slot;
+        let natural = if candidate.is_nameable() {
+            candidate.natural_name()
+        } else {
+            super::argument_name(&snake_case(&candidate.wire_name()))
+        };
+        let is_taken = |name: &str| taken.iter().any(|known| known == name);
+        let name = if is_taken(&natural) { free_name(&candidate.prefixed_name(), is_taken) } else { natural };
+        let shares_name = candidates
+            .iter()
+            .any(|other| other.slot.place != slot.place && other.is_nameable() && other.natural_name() == name);
+        let mut lines = Vec::new();
+        if name != candidate.wire_name() || !candidate.is_nameable() || (shares_name && !slot.required) {
+            lines.push(format!("  from: {}", scalar(&slot.place.to_string())));
+        }
+        let is_body = slot.place == Place::BODY;
+        // A body that the document calls optional, and whose fields it requires, is seldom optional in fact.
+        lines.extend((slot.required && !candidate.in_sent_object).then(|| "  required: true".into()));
+        let values = slot.schema.values.as_ref().map(|values| {
+            values
+                .iter()
+                .map(|value| value.as_str().map_or_else(|| value.to_string(), String::from))
+                .collect::<Vec<_>>()
+                .join(" | ")
+        });
+        let types = slot.schema.types.without(Types::NULL);
+        let kind = values.unwrap_or_else(|| if types.is_any() { "any value".into() } else { types.to_string() });
+        let about =
+            slot.schema.description.as_deref().map(|text| format!(": {}", first_sentence(text))).unwrap_or_default();
+        let has_details = !lines.is_empty();
+        lines.insert(0, format!("{}:  # {}", scalar(&name), one_line(&shorten(&(kind + &about), 90))));
+        match slot.required || is_body {
+            true if has_details || !slot.required => needed.extend(lines.into_iter().map(|line| format!("  {line}"))),
+            true => {}
+            false => optional.extend(
+                lines.into_iter().map(|line| format!("  # {}", line.replace(['\u{85}', '\u{2028}', '\u{2029}'], " "))),
+            ),
+        }
+        taken.push(name);
+    }
+    let heading = (!needed.is_empty() || !optional.is_empty()).then(|| "input:".to_owned());
+    heading.into_iter().chain(needed).chain(optional).collect()
+}

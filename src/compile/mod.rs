@@ -1,0 +1,65 @@
+//! A document and a selection → a catalog of tool contracts, or diagnostics. Nothing here does any I/O.
+
+mod arguments;
+mod body;
+mod claims;
+mod draft;
+mod exclusions;
+mod lints;
+mod names;
+mod narrow;
+mod output;
+mod parameters;
+mod schema;
+mod slots;
+mod tool;
+mod upstream;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use self::schema::Lowering;
+pub use self::{draft::*, exclusions::*, lints::lint, names::*, upstream::base_url};
+use crate::{
+    contract::Catalog,
+    selection::{At, Diagnostics, Selection, Unset},
+    spec::Index,
+};
+
+/// Keeps the schemas that a compiler makes up, for as long as it runs.
+pub type Arena = typed_arena::Arena<Value>;
+
+pub struct Compiler<'d, 't> {
+    pub index: &'d Index<'d, 't>,
+    pub selection: &'d Selection,
+    unset: &'d Unset,
+    lowering: Lowering<'d, 't>,
+    diagnostics: Diagnostics,
+}
+
+impl<'d, 't> Compiler<'d, 't> {
+    pub fn new(index: &'d Index<'d, 't>, selection: &'d Selection, unset: &'d Unset, arena: &'d Arena) -> Self {
+        let lowering = Lowering::new(index.document, arena);
+        Self { index, selection, unset, lowering, diagnostics: Diagnostics::default() }
+    }
+
+    /// The catalog is whole only if no diagnostic is an error.
+    pub fn compile(mut self) -> (Catalog, Diagnostics) {
+        let selection = self.selection;
+        let upstream = self.upstream();
+        self.check_exclusions();
+        let mut tools = Vec::new();
+        for (name, tool) in &selection.tools {
+            let compiled = self.tool(name, tool, &At::top("tools").key(name));
+            tools.extend(compiled.filter(|_| tool.enabled != Some(false)));
+        }
+        let schemas = Arc::new(std::mem::take(&mut self.lowering.schemas));
+        let tools = tools.into_iter().map(|mut tool| {
+            tool.schemas = schemas.clone();
+            (tool.name.clone(), Arc::new(tool))
+        });
+        let catalog = Catalog { name: selection.name.clone(), upstream, tools: tools.collect() };
+        (catalog, self.diagnostics)
+    }
+}

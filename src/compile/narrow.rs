@@ -1,0 +1,265 @@
+//! Applies the keywords of an `input`, which can only narrow what the document allows.
+
+use serde_json::{Number, Value};
+
+use super::{Compiler, arguments::Argument, schema::as_type};
+use crate::{
+    contract::{Bound, Count, Operand, STANDARD_FORMATS, Schema, Schemas, Types, float},
+    selection::{At, Code, Input, Kind, suggest},
+    text::one_line,
+};
+
+impl From<Kind> for Types {
+    fn from(kind: Kind) -> Self {
+        match kind {
+            Kind::String => Self::STRING,
+            Kind::Integer => Self::INTEGER,
+            Kind::Number => Self::NUMBER,
+            Kind::Boolean => Self::BOOLEAN,
+            Kind::Array => Self::ARRAY,
+            Kind::Object => Self::OBJECT,
+        }
+    }
+}
+
+impl Compiler<'_, '_> {
+    pub(super) fn shape(&mut self, argument: &mut Argument, input: &Input, at: &At) {
+        self.narrow(&mut argument.schema, input, at);
+        if let Some(default) = &input.default {
+            let default = as_type(default, argument.schema.types);
+            if let Some(problem) = self.misfit(&argument.schema, &default) {
+                self.diagnostics.add(
+                    Code::InvalidValue,
+                    &at.key("default"),
+                    format!("the default {problem}"),
+                    "correct it",
+                );
+            }
+            (argument.default, argument.required) = (Some(default), false);
+        }
+        match input.required {
+            Some(true) => (argument.required, argument.default) = (true, None),
+            Some(false) if argument.required => {
+                self.diagnostics.add(
+                    Code::WiderInput,
+                    &at.key("required"),
+                    "the API requires this input",
+                    "give it a `default`, or fix it",
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn narrow(&mut self, schema: &mut Schema, input: &Input, at: &At) {
+        let before = self.diagnostics.errors();
+        if let Some(types) = input.kind.map(Types::from) {
+            if schema.types.has(types) {
+                schema.each_alternative(&mut |branch| branch.types = branch.types & (types | Types::NULL));
+            } else {
+                self.wider(at, "type", schema.types.without(Types::NULL));
+            }
+        }
+        for (keyword, value, inward, exclusive) in [
+            ("minimum", &input.minimum, 1.0, false),
+            ("exclusiveMinimum", &input.exclusive_minimum, 1.0, true),
+            ("maximum", &input.maximum, -1.0, false),
+            ("exclusiveMaximum", &input.exclusive_maximum, -1.0, true),
+        ] {
+            self.apply(schema, at, keyword, Types::NUMBER, value.as_ref(), |branch, value: &Number| {
+                let wanted = Bound { value: value.clone(), exclusive };
+                let bound = if inward > 0.0 { &mut branch.minimum } else { &mut branch.maximum };
+                let tighter = bound.take().map_or(wanted.clone(), |stated| stated.tighter(wanted, inward));
+                let fault = (float(&tighter.value) != float(value)).then(|| tighter.value.to_string());
+                *bound = Some(tighter);
+                fault
+            });
+        }
+        type Counter = fn(&mut Schema) -> &mut Count;
+        let counts: [(_, _, _, _, Counter); 3] = [
+            (Types::STRING, "Length", input.min_length, input.max_length, |schema| &mut schema.length),
+            (Types::ARRAY, "Items", input.min_items, input.max_items, |schema| &mut schema.item_count),
+            (Types::OBJECT, "Properties", input.min_properties, input.max_properties, |schema| {
+                &mut schema.property_count
+            }),
+        ];
+        for (types, name, min, max, count) in counts {
+            self.apply(schema, at, &format!("min{name}"), types, min, |branch, min| {
+                let count = count(branch);
+                count.min = count.min.max(Some(min));
+                count.min.filter(|stated| *stated > min.max(1)).map(|stated| stated.to_string())
+            });
+            self.apply(schema, at, &format!("max{name}"), types, max, |branch, max| {
+                let stated = count(branch).max.filter(|stated| *stated < max);
+                count(branch).max = stated.or(Some(max));
+                stated.map(|stated| stated.to_string())
+            });
+        }
+        self.apply(schema, at, "uniqueItems", Types::ARRAY, input.unique_items, |branch, unique| {
+            branch.unique |= unique;
+            (branch.unique != unique).then(|| "true".into())
+        });
+        let step = input.multiple_of.as_ref().filter(|step| float(step) > 0.0);
+        if step != input.multiple_of.as_ref() {
+            self.diagnostics.add(
+                Code::InvalidValue,
+                &at.key("multipleOf"),
+                "`multipleOf` must be above 0",
+                "correct it",
+            );
+        }
+        self.apply(schema, at, "multipleOf", Types::NUMBER, step, |branch, step| {
+            branch.require_multiple(step.clone());
+            None
+        });
+        self.narrow_text(schema, input, at);
+        if let Some(items) = &input.items {
+            self.apply(schema, at, "items", Types::ARRAY, Some(()), |_, ()| None);
+            if items.from.is_some() || items.default.is_some() || items.required.is_some() {
+                self.diagnostics.add_key(
+                    Code::UnknownKey,
+                    &at.key("items"),
+                    "`from`, `default` and `required` do not apply to items",
+                    "move them up",
+                );
+            }
+            schema.each_alternative(&mut |list| {
+                if list.types.has(Types::ARRAY) {
+                    let mut item = self.lowering.schemas[list.items.unwrap_or(Schemas::ANY)].clone();
+                    self.narrow(&mut item, items, &at.key("items"));
+                    list.items = Some(self.lowering.schemas.add(item));
+                }
+            });
+        }
+        self.narrow_values(schema, input, at);
+        schema.description = input.description.as_deref().map(one_line).or(schema.description.take());
+        if self.diagnostics.errors() == before
+            && schema.alternatives().iter().any(|branch| is_empty(branch))
+            && is_stated(input)
+        {
+            self.diagnostics.add_key(
+                Code::InvalidValue,
+                at,
+                "no value fits these bounds",
+                "put the lower bound below the upper one",
+            );
+        }
+    }
+
+    fn narrow_text(&mut self, schema: &mut Schema, input: &Input, at: &At) {
+        let pattern = input.pattern.as_ref().and_then(|pattern| {
+            let read = self.lowering.patterns.read(pattern);
+            read.map_err(|fault| {
+                self.diagnostics.add(Code::InvalidValue, &at.key("pattern"), fault, "write it as in JavaScript")
+            })
+            .ok()
+        });
+        self.apply(schema, at, "pattern", Types::STRING, pattern, |branch, pattern| {
+            branch.require_pattern(pattern);
+            None
+        });
+        let format = input.format.as_deref();
+        if let Some(unknown) = format.filter(|format| !STANDARD_FORMATS.contains(format)) {
+            let message = format!("Strait cannot check the format `{unknown}`");
+            return self.diagnostics.add(
+                Code::InvalidValue,
+                &at.key("format"),
+                message,
+                suggest(unknown, STANDARD_FORMATS),
+            );
+        }
+        self.apply(schema, at, "format", Types::STRING, format, |branch, format| {
+            if branch.is_base64() {
+                return Some("base64".into());
+            }
+            let stated = branch.format.replace(format.into());
+            branch.rules.extend(stated.map(|stated| vec![("format", Operand::Literal(stated.into()))]));
+            None
+        });
+    }
+
+    fn narrow_values(&mut self, schema: &mut Schema, input: &Input, at: &At) {
+        let constant = input.constant.as_ref().map(std::slice::from_ref);
+        for (keyword, values) in [("enum", input.values.as_deref()), ("const", constant)] {
+            let Some(values) = values else { continue };
+            let values: Vec<Value> = values.iter().map(|value| as_type(value, schema.types)).collect();
+            let fix =
+                if schema.types.is(Types::ARRAY) { "to narrow its items, write it under `items`" } else { "remove it" };
+            if values.is_empty() {
+                self.diagnostics.add_key(
+                    Code::InvalidValue,
+                    &at.key(keyword),
+                    "no value is allowed",
+                    "list at least one",
+                );
+            }
+            for value in &values {
+                if let Some(problem) = self.misfit(schema, value) {
+                    self.diagnostics.add(
+                        Code::WiderInput,
+                        &at.key(keyword),
+                        format!("{value} is not allowed: the input {problem}"),
+                        fix,
+                    );
+                }
+            }
+            *schema =
+                Schema { description: schema.description.take(), format: schema.format.take(), ..Schema::default() };
+            schema.allow_only(values);
+        }
+    }
+
+    /// Changes each branch of the given types. `change` returns the document's limit where that is the tighter.
+    fn apply<T: Clone>(
+        &mut self,
+        schema: &mut Schema,
+        at: &At,
+        keyword: &str,
+        types: Types,
+        value: Option<T>,
+        change: impl Fn(&mut Schema, T) -> Option<String>,
+    ) {
+        let Some(value) = value else { return };
+        let mut limits = Vec::new();
+        schema.each_alternative(&mut |branch| {
+            limits.extend(branch.types.meets(types).then(|| change(branch, value.clone())))
+        });
+        // On a value of several types, a bound on one would be passed by sending another.
+        let passes_by = types == Types::NUMBER && schema.types.has(Types::STRING);
+        if limits.is_empty() || passes_by || schema.types.is_any() {
+            let message = format!(
+                "`{keyword}` applies to {types} values, and this input is {}",
+                schema.types.without(Types::NULL)
+            );
+            let fix = if limits.is_empty() { "remove it".into() } else { format!("add `type: {types}`") };
+            self.diagnostics.add_key(Code::InapplicableKeyword, &at.key(keyword), message, fix);
+        } else if let Some(limits) = limits.into_iter().collect::<Option<Vec<_>>>() {
+            self.wider(at, keyword, limits.join(" or "));
+        }
+    }
+
+    fn wider(&mut self, at: &At, keyword: &str, stated: impl std::fmt::Display) {
+        let message = format!("this `{keyword}` is wider than the document's, which is {stated}");
+        self.diagnostics.add(
+            Code::WiderInput,
+            &at.key(keyword),
+            message,
+            "an input can only narrow; an overlay can mend a wrong document",
+        );
+    }
+}
+
+fn is_stated(input: &Input) -> bool {
+    [&input.minimum, &input.maximum, &input.exclusive_minimum, &input.exclusive_maximum]
+        .iter()
+        .any(|bound| bound.is_some())
+        || [input.min_length, input.max_length, input.min_items, input.max_items].iter().any(Option::is_some)
+}
+
+fn is_empty(schema: &Schema) -> bool {
+    let crossed = schema.minimum.as_ref().zip(schema.maximum.as_ref()).is_some_and(|(low, high)| {
+        let room = float(&high.value) - float(&low.value);
+        room < 0.0 || (room == 0.0 && (low.exclusive || high.exclusive))
+    });
+    crossed || [schema.length, schema.item_count].iter().any(|count| count.max.is_some_and(|max| count.min > Some(max)))
+}

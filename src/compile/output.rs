@@ -1,0 +1,176 @@
+//! What a tool takes from the API's answer.
+
+use super::{Compiler, schema::Direction};
+use crate::{
+    contract::{Answer, Field, Location, Output, Pick, Place, Step, Steps, Types, View, essence, is_json},
+    selection::{self, At, Code, suggest},
+    spec::{Operation, Response},
+};
+
+fn statuses(key: &str) -> Option<std::ops::RangeInclusive<u16>> {
+    match key.to_ascii_uppercase().as_str() {
+        "2XX" => Some(200..=299),
+        key => key.parse().ok().filter(|status| (200..300).contains(status)).map(|status| status..=status),
+    }
+}
+
+impl<'d> Compiler<'d, '_> {
+    /// The successful answers, and the `Accept` header that asks for them.
+    pub(super) fn answers(&mut self, operation: &Operation<'d>) -> (Vec<Answer>, Option<String>) {
+        let mut found: Vec<_> =
+            operation.responses.iter().filter_map(|each| Some((statuses(each.status)?, each))).collect();
+        if found.is_empty() {
+            found.extend(
+                operation.responses.iter().filter(|each| each.status == "default").map(|each| (200..=299, each)),
+            );
+        }
+        found.sort_by_key(|(statuses, response)| (statuses.len(), response.content.is_empty(), *statuses.start()));
+        let offered = found.iter().flat_map(|(_, response)| &response.content).map(|content| content.media_type.trim());
+        let mut offered: Vec<_> =
+            offered.filter(|each| !each.contains('*') && http::HeaderValue::try_from(*each).is_ok()).collect();
+        offered.sort_by_key(|media_type| essence(media_type) != "application/json");
+        offered.dedup();
+        let answers: Vec<_> = found.into_iter().map(|(statuses, response)| self.answer(statuses, response)).collect();
+        let accept = match offered.iter().find(|media_type| is_json(media_type)) {
+            Some(json) => Some((*json).to_owned()),
+            None if offered.is_empty() => {
+                answers.iter().all(|answer| answer.other_types.is_empty()).then(|| "application/json, */*;q=0.8".into())
+            }
+            None => Some(offered.join(", ")),
+        };
+        (answers, accept)
+    }
+
+    fn answer(&mut self, statuses: std::ops::RangeInclusive<u16>, response: &Response<'d>) -> Answer {
+        let mut contents: Vec<_> = response.content.iter().collect();
+        contents
+            .sort_by_key(|content| (essence(content.media_type) != "application/json", !is_json(content.media_type)));
+        let mut answer = Answer { statuses, json: None, other_types: Vec::new() };
+        for content in contents {
+            let id = self.lowering.lower(&content.schema, Direction::Out);
+            let schema = &self.lowering.schemas[id];
+            let is_structured = schema.types.meets(Types::NESTED) && !schema.types.has(Types::STRING);
+            if schema.is_file()
+                || !(is_json(content.media_type) || (is_structured && content.media_type.ends_with("/*")))
+            {
+                // The same record as XML or HTML is never asked for, so such an answer is not the API's.
+                if !(is_structured && answer.json == Some(id)) {
+                    answer.other_types.push(if schema.is_file() { "*/*".into() } else { essence(content.media_type) });
+                }
+            } else if answer.json.is_none() {
+                answer.json = Some(id);
+            }
+        }
+        answer
+    }
+
+    pub(super) fn output(
+        &mut self,
+        answers: Vec<Answer>,
+        operation: &Operation<'d>,
+        written: &selection::Output,
+        at: &At,
+    ) -> Output {
+        let mut output = Output { from: written.from.clone().unwrap_or(Place::BODY), pick: Pick::All, answers };
+        self.response_place(&output, operation, &output.from, &at.key("from"));
+        let Some(fields) = &written.fields else { return output };
+        let at = at.key("fields");
+        let Place::Body(from) = output.from.clone() else {
+            self.diagnostics.add_key(Code::InvalidValue, &at, "a header is text, and has no fields", "remove `fields`");
+            return output;
+        };
+        if fields.is_empty() {
+            self.diagnostics.add_key(
+                Code::InvalidValue,
+                &at,
+                "no field is listed, so results would be empty",
+                "list some, or remove `fields`",
+            );
+        }
+        output.pick = Pick::Fields(Default::default());
+        for (position, field) in fields.iter().enumerate() {
+            let paths = match field {
+                selection::Field::Path(path) => vec![(None, path)],
+                selection::Field::Named(named) => named.iter().map(|(name, path)| (Some(name), path)).collect(),
+            };
+            for (name, path) in paths {
+                let at = at.key(position);
+                if let Some((message, fix)) = unknown(&output.body(&self.lowering.schemas).at(&from), path, true) {
+                    self.diagnostics.add(Code::UnknownField, &at, message, fix);
+                }
+                let has_position = path.0.iter().any(|step| matches!(step, Step::Index(_)));
+                let name = name.cloned().or_else(|| has_position.then(|| path.to_string()));
+                if !keep(&mut output.pick, name, &path.0) {
+                    self.diagnostics.add(
+                        Code::InvalidValue,
+                        &at,
+                        "two fields would have the same name",
+                        "name one with `{name: path}`",
+                    );
+                }
+            }
+        }
+        output
+    }
+
+    pub(super) fn response_place(&mut self, output: &Output, operation: &Operation<'d>, place: &Place, at: &At) {
+        let fault = match place {
+            Place::Body(steps) => unknown(&output.body(&self.lowering.schemas), steps, false),
+            Place::Parameter(Location::Header, name) if name.eq_ignore_ascii_case("set-cookie") => {
+                return self.diagnostics.add(
+                    Code::ReservedPlace,
+                    at,
+                    "a cookie is a credential, and is never returned",
+                    "remove it",
+                );
+            }
+            Place::Parameter(Location::Header, name) => {
+                let mut declared = operation.responses.iter().flat_map(|response| &response.headers);
+                let fault = || {
+                    (format!("the document does not declare the response header `{name}`"), "check its spelling".into())
+                };
+                (!declared.any(|header| header.eq_ignore_ascii_case(name))).then(fault)
+            }
+            Place::Parameter(..) => {
+                return self.diagnostics.add(
+                    Code::UnknownPlace,
+                    at,
+                    format!("an answer has no `{place}`"),
+                    "write `body.x` or `header.X`",
+                );
+            }
+        };
+        if let Some((message, fix)) = fault {
+            self.diagnostics.add(Code::UndeclaredPlace, at, message, fix);
+        }
+    }
+}
+
+/// The first step of a path that the document knows not to be there, with a fix.
+pub fn unknown(view: &View<'_>, path: &Steps, through_lists: bool) -> Option<(String, String)> {
+    let mut view = view.clone();
+    for step in &path.0 {
+        if let Step::Key(key) = step {
+            view = if through_lists { view.records() } else { view };
+            let names = view.names();
+            let is_free_form = view.options(Types::OBJECT).any(|object| !object.is_closed());
+            if !is_free_form && !names.contains(key.as_str()) && !view.withholds(key) {
+                return Some((format!("the document's answer has no `{path}`"), suggest(key, names)));
+            }
+        }
+        view = view.step(step);
+    }
+    None
+}
+
+/// False if the name is taken by another path.
+fn keep(pick: &mut Pick, name: Option<String>, path: &[Step]) -> bool {
+    let (Pick::Fields(fields), Some(first)) = (&mut *pick, path.first()) else {
+        *pick = Pick::All;
+        return true;
+    };
+    let (from, rest) = path.split_at(if name.is_some() { path.len() } else { 1 });
+    let fresh = Field { from: Steps(from.into()), pick: Pick::Fields(Default::default()) };
+    let field = fields.entry(name.unwrap_or_else(|| first.key())).or_insert(fresh);
+    field.from.0 == from && keep(&mut field.pick, None, rest)
+}

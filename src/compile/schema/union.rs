@@ -1,0 +1,237 @@
+//! Unions. What stands beside a union is merged into each branch, so that a branch can be closed on its own.
+
+use serde_json::{Value, json};
+
+use super::{Direction, Lowering, Parts, keywords};
+use crate::{
+    contract::{Operand, Others, Schema, Types},
+    spec::{is_reference, items, members},
+};
+
+/// Unions that meet multiply. Past this many branches, or this depth, the rest are enforced and not shown.
+const MAX_BRANCHES: usize = 1024;
+const MAX_DEPTH: usize = 16;
+
+struct Union<'d> {
+    owner: &'d Value,
+    keyword: &'static str,
+    branches: Vec<&'d Value>,
+}
+
+/// The choices made on the way to one branch.
+#[derive(Clone, Default)]
+struct Chosen<'d> {
+    spent: Vec<(*const Value, &'static str)>,
+    tags: Vec<(&'d str, &'d Value)>,
+}
+
+impl<'d> Lowering<'d, '_> {
+    pub(super) fn with_unions(&mut self, parts: &Parts<'d>, direction: Direction) -> Schema {
+        self.choose(parts, direction, Chosen::default(), &mut MAX_BRANCHES.clone())
+    }
+
+    fn choose(&mut self, parts: &Parts<'d>, direction: Direction, mut chosen: Chosen<'d>, room: &mut usize) -> Schema {
+        let mut hidden = Vec::new();
+        while let Some(union) = self.next_union(parts, &chosen) {
+            chosen.spent.push((std::ptr::from_ref(union.owner), union.keyword));
+            let is_taken = |branch: &&&Value| {
+                self.document
+                    .resolve(branch)
+                    .is_ok_and(|target| !std::ptr::eq(target, union.owner) && parts.has(target))
+            };
+            // A subtype that includes its parent has made the parent's choice already.
+            if let Some(taken) = union.branches.iter().find(is_taken) {
+                chosen.tags.extend(self.tag(&union, taken, parts));
+            } else if union.keyword == "discriminator" && self.extends(parts, union.owner) {
+                continue;
+            } else if union.branches.len() > *room
+                || chosen.spent.len() > MAX_DEPTH
+                || self.only_constrains(&union, parts)
+            {
+                hidden.push(union);
+            } else {
+                *room -= union.branches.len();
+                let mut schema = self.branch_out(&union, parts, direction, &chosen, room);
+                hidden.iter().for_each(|union| self.hide(union, direction, &mut schema));
+                return schema;
+            }
+        }
+        let mut schema = self.merge(parts, direction, &chosen.tags);
+        hidden.iter().for_each(|union| self.hide(union, direction, &mut schema));
+        schema
+    }
+
+    /// Whether the parts add fields of their own to those of `parent`.
+    fn extends(&self, parts: &Parts<'d>, parent: &'d Value) -> bool {
+        let inherited = self.flatten(Parts::default(), &[parent]);
+        parts.raws.iter().any(|part| part.get("properties").is_some() && !inherited.has(part))
+    }
+
+    fn next_union(&mut self, parts: &Parts<'d>, chosen: &Chosen<'d>) -> Option<Union<'d>> {
+        let is_open = |owner: &Value, keyword| !chosen.spent.contains(&(std::ptr::from_ref(owner), keyword));
+        for &owner in &parts.raws {
+            let listed =
+                ["oneOf", "anyOf"].map(|keyword| Union { owner, keyword, branches: items(&owner[keyword]).collect() });
+            let mut listed = listed.into_iter().filter(|union| !union.branches.is_empty()).peekable();
+            // A parent that names its subtypes only in its discriminator's mapping.
+            if listed.peek().is_none() && is_open(owner, "discriminator") {
+                let targets: indexmap::IndexSet<_> = mapping(owner).map(|(_, target)| target).collect();
+                let branches: Vec<_> = targets.into_iter().map(|target| self.keep(json!({"$ref": target}))).collect();
+                if !branches.is_empty() && branches.iter().all(|branch| self.document.resolve(branch).is_ok()) {
+                    return Some(Union { owner, keyword: "discriminator", branches });
+                }
+            }
+            if let Some(union) = listed.find(|union| is_open(owner, union.keyword)) {
+                return Some(union);
+            }
+        }
+        None
+    }
+
+    /// Whether the branches only say which of an object's own fields go together, so that it stays a plain object.
+    fn only_constrains(&self, union: &Union<'d>, parts: &Parts<'d>) -> bool {
+        let own = self.properties(parts);
+        let adds_nothing = |branch: &&'d Value| {
+            let branch = self.flatten(Parts::default(), &[branch]);
+            self.properties(&branch).keys().all(|name| own.contains_key(name))
+                && branch
+                    .each("required")
+                    .flat_map(items)
+                    .all(|name| name.as_str().is_some_and(|name| own.contains_key(name)))
+                && branch.each("type").all(|name| name == "object")
+                && ["oneOf", "anyOf", "additionalProperties"]
+                    .iter()
+                    .all(|keyword| branch.each(keyword).all(|raw| raw == false))
+        };
+        !own.is_empty() && union.owner.get("discriminator").is_none() && union.branches.iter().all(adds_nothing)
+    }
+
+    fn hide(&mut self, union: &Union<'d>, direction: Direction, schema: &mut Schema) {
+        let ids: Vec<_> = union.branches.iter().map(|branch| self.node(&[branch], direction)).collect();
+        let needs = |branch: &&'d Value| {
+            let parts = self.flatten(Parts::default(), &[branch]);
+            parts.each("required").flat_map(items).filter_map(Value::as_str).collect::<Vec<_>>().join(" and ")
+        };
+        let needs: indexmap::IndexSet<_> = union.branches.iter().map(needs).collect();
+        // Branches that cannot be told apart would make `oneOf` refuse every value.
+        let exclusive = union.keyword == "oneOf" && needs.len() == ids.len();
+        if direction == Direction::In && needs.len() > 1 && !needs.contains("") {
+            let choices = needs.into_iter().collect::<Vec<_>>().join("; ");
+            schema.note = Some(format!("Give {} one of: {choices}.", if exclusive { "exactly" } else { "at least" }));
+        }
+        let rule = vec![(if exclusive { "oneOf" } else { "anyOf" }, Operand::List(ids))];
+        schema.each_alternative(&mut |branch| branch.rules.push(rule.clone()));
+    }
+
+    /// The discriminating property, with a schema for the values that stand for this branch.
+    fn tag(&mut self, union: &Union<'d>, branch: &'d Value, parts: &Parts<'d>) -> Option<(&'d str, &'d Value)> {
+        let property = union.owner["discriminator"]["propertyName"].as_str()?;
+        let raws = self.properties(parts).swap_remove(property).unwrap_or_default();
+        let stated = self.flatten(Parts::default(), &raws);
+        let stated: Vec<_> = stated.each("enum").flat_map(items).chain(stated.each("const")).collect();
+        let is_stated = |name: &String| stated.iter().any(|value| keywords::as_type(value, Types::STRING) == **name);
+        let mut names = self.mapped(union, branch);
+        if names.is_empty() {
+            names.extend(schema_name(branch));
+        }
+        names.retain(|name| stated.is_empty() || is_stated(name));
+        Some((property, self.keep(if names.is_empty() { json!({}) } else { json!({"enum": names}) })))
+    }
+
+    fn mapped(&self, union: &Union<'d>, branch: &'d Value) -> Vec<String> {
+        let address = |raw: &'d Value| self.document.resolve(raw).ok().map(std::ptr::from_ref);
+        let leads_here =
+            |target: &String| self.document.target(target).is_ok_and(|raw| address(raw) == address(branch));
+        mapping(union.owner).filter(|(_, target)| leads_here(target)).map(|(name, _)| name.into()).collect()
+    }
+
+    fn branch_out(
+        &mut self,
+        union: &Union<'d>,
+        parts: &Parts<'d>,
+        direction: Direction,
+        chosen: &Chosen<'d>,
+        room: &mut usize,
+    ) -> Schema {
+        let (mut branches, mut null): (Vec<Schema>, _) = (Vec::new(), Types::NONE);
+        for &raw in &union.branches {
+            let (whole, mut chosen) = (self.flatten(parts.clone(), &[raw]), chosen.clone());
+            let tag = self.tag(union, raw, &whole);
+            chosen.tags.extend(tag);
+            let mut branch = self.choose(&whole, direction, chosen, room);
+            let own = self.flatten(Parts::default(), &[raw]);
+            if direction == Direction::In {
+                branch.description = keywords::description(&own);
+            }
+            let title = own.each("title").find_map(Value::as_str).map(String::from);
+            branch.names.extend(self.mapped(union, raw).into_iter().chain(schema_name(raw)).chain(title));
+            branch.discriminator = tag.map(|(property, _)| property.into()).or(branch.discriminator);
+            null = null | (branch.types & Types::NULL);
+            branch.strip_null();
+            let is_twin = |known: &Schema| known.unnamed() == branch.unnamed();
+            match branches.iter_mut().find(|known| is_twin(known)) {
+                Some(twin) => twin.names.extend(branch.names),
+                None if branch.types != Types::NONE => branches.push(branch),
+                None => {}
+            }
+        }
+        let description = keywords::description(parts).filter(|_| direction == Direction::In);
+        let mut schema = join(branches, union.keyword == "oneOf" && union.owner.get("discriminator").is_none());
+        schema.description = description.or(schema.description);
+        if null == Types::NULL && !schema.branches.is_empty() {
+            schema.branches.push(Schema::of(Types::NULL));
+        }
+        schema.types = schema.types | null;
+        schema
+    }
+}
+
+fn join(mut branches: Vec<Schema>, one_of: bool) -> Schema {
+    let types = branches.iter().fold(Types::NONE, |types, branch| types | branch.types);
+    let is_constant =
+        |branch: &Schema| branch.values.is_some() && branch.rules.is_empty() && branch.limits(types).is_empty();
+    if branches.len() == 1 {
+        branches.remove(0)
+    } else if branches.iter().all(is_constant) {
+        let mut schema = Schema::of(types);
+        schema.allow_only(branches.into_iter().flat_map(|branch| branch.values.unwrap_or_default()).collect());
+        schema
+    } else {
+        // Where one branch takes all that another does, `oneOf` would make the narrower one impossible to send.
+        let covered = |(at, narrow): (usize, &Schema)| {
+            branches.iter().enumerate().any(|(other, wide)| other != at && covers(wide, narrow))
+        };
+        let exclusive = one_of && !branches.iter().enumerate().any(covered);
+        Schema { types, branches, exclusive, ..Schema::default() }
+    }
+}
+
+fn covers(wide: &Schema, narrow: &Schema) -> bool {
+    let is_open = matches!(wide.others, Others::Allowed(_)) || !wide.is_closed();
+    let takes = |(name, id): (&String, _)| wide.properties.get(name).map_or(is_open, |own| own == id);
+    let shared = wide.types & narrow.types;
+    wide.types.has(narrow.types)
+        && wide.branches.is_empty()
+        && wide.values.is_none()
+        && wide.rules.is_empty()
+        && (wide.format.is_none() || wide.format == narrow.format || !shared.has(Types::STRING))
+        && wide.limits(shared).iter().all(|(keyword, limit)| narrow.limits(shared).get(keyword) == Some(limit))
+        && (wide.items.is_none() || wide.items == narrow.items)
+        && wide.required.iter().all(|name| narrow.required.contains(name))
+        && narrow.properties.iter().all(takes)
+        && (narrow.is_closed() || is_open)
+}
+
+/// Each value of a discriminator, with the reference that it stands for.
+fn mapping(owner: &Value) -> impl Iterator<Item = (&str, String)> {
+    let reference =
+        |target: &str| if is_reference(target) { target.into() } else { format!("#/components/schemas/{target}") };
+    members(&owner["discriminator"]["mapping"])
+        .filter_map(move |(name, target)| Some((name, reference(target.as_str()?))))
+}
+
+fn schema_name(branch: &Value) -> Option<String> {
+    let key = crate::spec::pointer_keys(branch["$ref"].as_str()?).pop()?;
+    let file = key.rsplit('/').next()?;
+    Some([".yaml", ".yml", ".json"].iter().find_map(|end| file.strip_suffix(end)).unwrap_or(file).into())
+}

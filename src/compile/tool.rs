@@ -1,0 +1,214 @@
+//! One entry of `tools` → its contract.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{
+    Compiler, MAX_NAME,
+    arguments::Wanted,
+    claims::{Claims, content_type},
+    exclusion_of, is_tool_name,
+    slots::Shape,
+    snake_case,
+};
+use crate::{
+    contract::{BaseUrl, Dialect, Fill, Place, Risk, Route, Tool},
+    selection::{self, At, Code},
+    spec::{Entry, Operation, server_url},
+};
+
+type Fixed = indexmap::IndexMap<Place, Value>;
+
+impl<'d, 't> Compiler<'d, 't> {
+    pub(super) fn tool(&mut self, name: &str, written: &selection::Tool, at: &At) -> Option<Tool> {
+        let errors = self.diagnostics.errors();
+        if !is_tool_name(name) {
+            let fix =
+                format!("use up to {MAX_NAME} lower-case letters, digits and `_`, such as `{}`", snake_case(name));
+            self.diagnostics.add_key(
+                Code::InvalidName,
+                at,
+                format!("`{name}` is not a tool name that clients take"),
+                fix,
+            );
+        }
+        let description = self.description(written, at);
+        let (entry, operation) = self.operation(&written.operation, at)?;
+        let risk = self.risk(entry, written, at);
+        let mut claims = self.start_claims(entry, &operation, &written.fixed, written.variant.as_deref(), at)?;
+        let (answers, accept) = self.answers(&operation);
+        let output = self.output(answers, &operation, &written.output, &at.key("output"));
+        let can_clear = entry.method == "PUT" || entry.method == "PATCH";
+        let wanted =
+            Wanted { inputs: &written.input, others: written.other_inputs, can_clear, own: Default::default() };
+        let (mut input, fills) = self.arguments(&mut claims, wanted, at);
+        // Against a contract with faults, examples would only repeat them.
+        for (position, example) in
+            written.examples.iter().enumerate().take_while(|_| self.diagnostics.errors() == errors).collect::<Vec<_>>()
+        {
+            match input.accept(&self.lowering.schemas, example.clone(), Dialect::Mcp) {
+                Ok(_) => input.examples.push(example.clone()),
+                Err(failure) => {
+                    let message = format!("the tool would refuse this example: {}", failure.message);
+                    self.diagnostics.add(
+                        Code::InvalidExample,
+                        &at.key("examples").key(position),
+                        message,
+                        "correct it, or expose the input",
+                    );
+                }
+            }
+        }
+        let base = self.base(&operation, written.url.as_deref(), at);
+        Some(Tool {
+            name: name.into(),
+            description,
+            operation: entry.label.clone(),
+            version: written.version.as_ref().map_or(semver::Version::new(1, 0, 0), |version| version.0.clone()),
+            owner: written.owner.clone().or(self.selection.owner.clone()),
+            risk,
+            scopes: written.scopes.iter().cloned().collect(),
+            input,
+            route: self.route(entry, claims, fills, base, accept, at)?,
+            output,
+            schemas: Arc::default(),
+        })
+    }
+
+    pub(super) fn operation(&mut self, name: &str, at: &At) -> Option<(&'d Entry<'d, 't>, Operation<'d>)> {
+        let found = self.index.find(name);
+        let entry = found
+            .map_err(|(message, fix)| self.diagnostics.add(Code::UnknownOperation, &at.key("operation"), message, fix))
+            .ok()?;
+        if let Some(exclusion) = exclusion_of(&self.selection.excluded, entry) {
+            let message = format!("`{}` is excluded by `{}`: {}", entry.label, exclusion.pattern, exclusion.reason);
+            self.diagnostics.add(
+                Code::ExcludedOperation,
+                &at.key("operation"),
+                message,
+                "remove this, or have the exclusion reviewed",
+            );
+        }
+        match self.index.operation(entry) {
+            Ok(operation) => Some((entry, operation)),
+            Err(fault) => self.unsupported(at, fault),
+        }
+    }
+
+    /// The request's places, with those claimed that `fixed` names here or under `upstream`.
+    pub(super) fn start_claims<'s>(
+        &mut self,
+        entry: &Entry<'d, 't>,
+        operation: &Operation<'d>,
+        fixed: &Fixed,
+        variant: Option<&str>,
+        at: &At,
+    ) -> Option<Claims<'s>> {
+        let own = fixed.iter().map(|(place, value)| (place, value, at.key("fixed").key(place)));
+        let shared = self.selection.upstream.fixed.iter().filter(|(place, _)| !fixed.contains_key(*place));
+        let shared = shared.map(|(place, value)| (place, value, At::top("upstream").key("fixed").key(place)));
+        let all: Vec<_> = shared.chain(own).collect();
+        let content_type = all.iter().find(|(place, ..)| **place == content_type());
+        let content_type = content_type.map(|(_, value, at)| (value.as_str().unwrap_or_default(), at.clone()));
+        let request = self.request(entry.path, operation, Shape { content_type, variant }, at)?;
+        let mut claims = self.claims(request, at);
+        for (place, value, at) in all {
+            if at.0[0] != "upstream" || self.applies(&claims, place) {
+                self.fix(&mut claims, place, value, at);
+            }
+        }
+        Some(claims)
+    }
+
+    pub(super) fn route(
+        &mut self,
+        entry: &Entry<'d, 't>,
+        claims: Claims<'_>,
+        fills: Vec<Fill>,
+        base: Option<BaseUrl>,
+        accept: Option<String>,
+        at: &At,
+    ) -> Option<Route> {
+        let Ok(method) = entry.method.parse() else {
+            return self.unsupported(at, format!("`{}` is not a method", entry.method));
+        };
+        let request = claims.request;
+        let parameters = request.parameters.into_iter().map(|(parameter, _)| parameter).collect();
+        Some(Route {
+            method,
+            template: request.template,
+            base,
+            accept,
+            parameters,
+            body: request.body.map(|(body, _)| body),
+            fills,
+        })
+    }
+
+    /// The server that an operation has in place of the document's.
+    pub(super) fn own_server(&self, operation: &Operation<'d>) -> Option<String> {
+        let shared = self.index.document.servers();
+        let own: Vec<_> = operation.servers.iter().map(server_url).collect();
+        let is_main =
+            |url: &String| shared.first().map_or("", |main| main.trim_end_matches('/')) == url.trim_end_matches('/');
+        own.first().filter(|_| !own.iter().any(is_main)).cloned()
+    }
+
+    pub(super) fn base(&mut self, operation: &Operation<'d>, url: Option<&str>, at: &At) -> Option<BaseUrl> {
+        if let (None, Some(server)) = (url, self.own_server(operation)) {
+            let message = format!(
+                "this operation has a server of its own, `{server}`, so `upstream.url` would be the wrong base"
+            );
+            self.diagnostics.add(Code::MissingUrl, &at.key("operation"), message, "add `url`, with its whole base URL");
+        }
+        url.map(|url| self.url(url, &at.key("url")))
+    }
+
+    fn description(&mut self, written: &selection::Tool, at: &At) -> String {
+        let description = written.description.trim();
+        if description.is_empty() {
+            self.diagnostics.add_key(
+                Code::InvalidValue,
+                &at.key("description"),
+                "the description is empty",
+                "say what the tool does",
+            );
+        }
+        match &written.not_for {
+            Some(not_for) => format!("{description}\nNot for: {}", not_for.trim()),
+            None => description.into(),
+        }
+    }
+
+    fn risk(&mut self, entry: &Entry<'d, 't>, written: &selection::Tool, at: &At) -> Risk {
+        if written.risk.is_none() && !entry.is_safe() {
+            let fix = "add `risk`: read_only, write_internal, write_external, human_facing, destructive or privileged";
+            self.diagnostics.add_key(
+                Code::MissingRisk,
+                at,
+                format!("a {} tool must state its risk", entry.method),
+                fix,
+            );
+        }
+        let risk = written.risk.unwrap_or(Risk::ReadOnly);
+        if risk.is_guarded() && written.scopes.is_empty() {
+            let fix = "add `scopes`, so that only callers who hold them see it";
+            self.diagnostics.add(Code::MissingScopes, &at.key("risk"), format!("a {risk} tool must have scopes"), fix);
+        }
+        for (position, _) in written
+            .scopes
+            .iter()
+            .enumerate()
+            .filter(|(_, scope)| scope.is_empty() || scope.contains(char::is_whitespace))
+        {
+            self.diagnostics.add(
+                Code::InvalidValue,
+                &at.key("scopes").key(position),
+                "a scope is one word",
+                "list each on its own",
+            );
+        }
+        risk
+    }
+}

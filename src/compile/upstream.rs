@@ -1,0 +1,89 @@
+//! The `upstream` block: where calls go, and with which credential.
+
+use std::time::Duration;
+
+use url::{Host, Url};
+
+use super::Compiler;
+use crate::{
+    contract::{Auth, BaseUrl, Location, Place, Upstream},
+    selection::{At, Code},
+};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The messages never quote the URL, which may hold a credential.
+pub fn base_url(text: &str) -> Result<Url, (&'static str, &'static str)> {
+    const WHOLE: &str = "write the whole base URL, such as `https://api.example.com/v1`";
+    match Url::parse(text.trim()) {
+        Ok(url) if !matches!(url.scheme(), "http" | "https") => Err(("the URL is not HTTP or HTTPS", WHOLE)),
+        Ok(url) if !url.username().is_empty() || url.password().is_some() => {
+            Err(("the URL holds a user name or a password", "move them to `upstream.auth.basic`"))
+        }
+        Ok(url) if url.query().is_some() || url.fragment().is_some() => {
+            Err(("the URL has a query or a fragment", "put constant parameters under `fixed`, and keys under `auth`"))
+        }
+        Ok(_) if text.contains(['{', '}']) => Err(("the URL has a `{variable}`", "fill it in, or write `${NAME}`")),
+        Ok(url) => Ok(url),
+        Err(_) => Err(("this is not a URL", WHOLE)),
+    }
+}
+
+fn is_private(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_private(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        Some(Host::Domain(name)) => {
+            !name.contains('.') || [".localhost", ".local", ".internal"].iter().any(|end| name.ends_with(end))
+        }
+        None => false,
+    }
+}
+
+impl Compiler<'_, '_> {
+    pub(super) fn upstream(&mut self) -> Upstream {
+        let (written, at) = (&self.selection.upstream, At::top("upstream"));
+        if let Some(Auth::ApiKey { place, .. }) = &written.auth
+            && !matches!(place, Place::Parameter(Location::Query | Location::Cookie, _))
+            && !matches!(place, Place::Parameter(Location::Header, name) if http::HeaderName::try_from(name).is_ok())
+        {
+            let fix = "write `header.NAME`, `query.NAME` or `cookie.NAME`";
+            self.diagnostics.add(
+                Code::InvalidValue,
+                &at.key("auth").key("api_key").key("in"),
+                format!("a key cannot go in `{place}`"),
+                fix,
+            );
+        }
+        let url = self.url(&written.url, &at.key("url"));
+        Upstream {
+            // A variable that is missing anywhere in the block stops calls, or they would carry its name as a value.
+            url: self.unset.under(&at).map_or(url, |name| Err(unset(name))),
+            auth: written.auth.clone(),
+            timeout: written.timeout.map_or(DEFAULT_TIMEOUT, |period| period.0),
+        }
+    }
+
+    pub(super) fn url(&mut self, text: &str, at: &At) -> BaseUrl {
+        if let Some(name) = self.unset.under(at) {
+            return Err(unset(name));
+        }
+        let url = base_url(text).map_err(|(problem, fix)| {
+            self.diagnostics.add(Code::InvalidValue, at, problem, fix);
+            problem.to_owned()
+        })?;
+        if url.scheme() == "http" && self.selection.upstream.auth.is_some() && !is_private(&url) {
+            self.diagnostics.add(
+                Code::PlainHttp,
+                at,
+                "the credential would cross the network unencrypted",
+                "use `https`",
+            );
+        }
+        Ok(url)
+    }
+}
+
+fn unset(name: &str) -> String {
+    format!("the environment variable {name} is not set")
+}

@@ -1,0 +1,158 @@
+//! The one shape of every result, and the stable error codes.
+
+use std::{fmt::Display, time::Duration};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorCode {
+    InvalidArguments,
+    PolicyDenied,
+    ConfirmationRequired,
+    ConfirmationDeclined,
+    IdempotencyConflict,
+    InProgress,
+    OutcomeUnknown,
+    Unauthenticated,
+    Forbidden,
+    NotFound,
+    Conflict,
+    UpstreamRejected,
+    RateLimited,
+    Timeout,
+    UpstreamUnavailable,
+    UpstreamContract,
+    ResponseTooLarge,
+    Internal,
+}
+
+impl Display for ErrorCode {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Why a call failed. What is meant for the log has no way into a result.
+#[derive(Debug, Clone, Serialize)]
+pub struct Failure {
+    pub code: ErrorCode,
+    pub message: String,
+    pub retryable: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_after_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub details: Box<Map<String, Value>>,
+    #[serde(skip)]
+    pub for_log: Option<String>,
+}
+
+impl Failure {
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        use ErrorCode::{InProgress, RateLimited, Timeout, UpstreamUnavailable};
+        let retryable = matches!(code, InProgress | RateLimited | Timeout | UpstreamUnavailable);
+        Self { code, message: message.into(), retryable, retry_after_ms: None, details: Box::default(), for_log: None }
+    }
+
+    pub fn internal(cause: impl Display) -> Self {
+        Self::new(ErrorCode::Internal, "Strait failed. Give the request id to the server's operator.").because(cause)
+    }
+
+    pub fn because(mut self, cause: impl Display) -> Self {
+        self.for_log = Some(format!("{cause:#}"));
+        self
+    }
+
+    pub fn detail(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.details.insert(name.into(), value.into());
+        self
+    }
+
+    pub fn retry_after(mut self, wait: Option<Duration>) -> Self {
+        self.retry_after_ms = wait.map(|wait| u64::try_from(wait.as_nanos().div_ceil(1_000_000)).unwrap_or(u64::MAX));
+        self
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// The value had another type than the document gives it.
+    Contract,
+    /// The value was cut or left out to fit the budget.
+    TooLong,
+    /// The content is binary, and is only described.
+    Binary,
+    /// A secret in the value was masked.
+    Masked,
+    /// There were more omissions than this list has room for.
+    More,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Omission {
+    pub path: String,
+    pub reason: Reason,
+    /// How many characters, items or further omissions were left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub count: Option<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Image {
+    pub media_type: String,
+    pub bytes: bytes::Bytes,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Success {
+    pub data: Value,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub omitted: Vec<Omission>,
+    /// Travels beside the envelope, as MCP image content.
+    #[serde(skip)]
+    pub image: Option<Image>,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Meta {
+    pub source: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_at: Option<jiff::Timestamp>,
+    pub request_id: String,
+    pub version: String,
+}
+
+impl Meta {
+    pub fn new(tool: &super::Tool) -> Self {
+        let request_id = uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string();
+        Self { source: tool.operation.clone(), request_id, version: tool.version.to_string(), ..Self::default() }
+    }
+}
+
+#[derive(Debug)]
+pub struct Envelope {
+    pub outcome: Result<Success, Failure>,
+    pub meta: Meta,
+}
+
+impl Envelope {
+    pub fn into_json(self) -> Value {
+        let mut fields = Map::new();
+        match self.outcome {
+            Ok(success) => {
+                fields.insert("data".into(), success.data);
+                if !success.omitted.is_empty() {
+                    fields.insert("omitted".into(), serde_json::json!(success.omitted));
+                }
+            }
+            Err(failure) => fields.extend([("error".into(), serde_json::json!(failure))]),
+        }
+        fields.insert("meta".into(), serde_json::json!(self.meta));
+        fields.into()
+    }
+}

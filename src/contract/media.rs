@@ -1,0 +1,20 @@
+//! Media types.
+
+/// A media type in lower case, without its parameters.
+pub fn essence(media_type: &str) -> String {
+    media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+}
+
+pub fn is_json(media_type: &str) -> bool {
+    let essence = essence(media_type);
+    essence.ends_with("/json") || essence.ends_with("+json")
+}
+
+/// Whether a declared media type, which may have wildcards, covers another.
+pub fn admits(declared: &str, wanted: &str) -> bool {
+    let (declared, wanted) = (essence(declared), essence(wanted));
+    match declared.split_once('*') {
+        Some((head, tail)) => wanted.starts_with(head) && (tail == "/*" || wanted.ends_with(tail)),
+        None => declared == wanted,
+    }
+}

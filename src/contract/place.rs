@@ -1,0 +1,220 @@
+//! Places: names for one part of a request or a response, such as `query.sort` or `body.lines.0.sku`.
+
+use std::{fmt, str::FromStr};
+
+use serde_json::Value;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Location {
+    Path,
+    Query,
+    Header,
+    Cookie,
+}
+
+impl Location {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Path => "path",
+            Self::Query => "query",
+            Self::Header => "header",
+            Self::Cookie => "cookie",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Step {
+    Key(String),
+    Index(usize),
+}
+
+impl Step {
+    pub fn key(&self) -> String {
+        match self {
+            Self::Key(key) => key.clone(),
+            Self::Index(index) => index.to_string(),
+        }
+    }
+}
+
+/// A route into a JSON value.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Steps(pub Vec<Step>);
+
+impl Steps {
+    pub fn child(&self, step: Step) -> Self {
+        Self(self.0.iter().cloned().chain([step]).collect())
+    }
+
+    pub fn starts_with(&self, prefix: &Self) -> bool {
+        self.0.starts_with(&prefix.0)
+    }
+
+    pub fn get<'v>(&self, value: &'v Value) -> Option<&'v Value> {
+        self.0.iter().try_fold(value, |value, step| match step {
+            Step::Index(index) if value.is_array() => value.get(index),
+            Step::Index(index) => value.get(index.to_string()),
+            Step::Key(key) => value.get(key),
+        })
+    }
+
+    pub fn get_mut<'v>(&self, value: &'v mut Value) -> Option<&'v mut Value> {
+        self.0.iter().try_fold(value, |value, step| match step {
+            Step::Index(index) if value.is_array() => value.get_mut(index),
+            Step::Index(index) => value.get_mut(index.to_string()),
+            Step::Key(key) => value.get_mut(key),
+        })
+    }
+}
+
+impl FromStr for Steps {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut steps = Vec::new();
+        let mut rest = text;
+        loop {
+            let end = if rest.starts_with('"') {
+                let mut quoted = serde_json::Deserializer::from_str(rest).into_iter();
+                let key = quoted.next().and_then(Result::ok);
+                steps.push(Step::Key(key.ok_or(format!("`{text}` has an unclosed quote"))?));
+                quoted.byte_offset()
+            } else {
+                let end = rest.find('.').unwrap_or(rest.len());
+                steps.push(match &rest[..end] {
+                    "" => return Err(format!("`{text}` has an empty part; write names joined by dots")),
+                    name => index(name).map_or_else(|| Step::Key(name.into()), Step::Index),
+                });
+                end
+            };
+            match rest[end..].strip_prefix('.') {
+                Some(next) => rest = next,
+                None if end == rest.len() => return Ok(Self(steps)),
+                None => return Err(format!("`{text}` needs a dot after its quoted name")),
+            }
+        }
+    }
+}
+
+/// `007` and `+7` are names: as positions they would not print back the same.
+fn index(name: &str) -> Option<usize> {
+    name.parse().ok().filter(|index: &usize| index.to_string() == name)
+}
+
+impl fmt::Display for Steps {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, step) in self.0.iter().enumerate() {
+            f.write_str(if position == 0 { "" } else { "." })?;
+            match step {
+                Step::Key(key) if key.is_empty() || key.contains(['.', '"']) || index(key).is_some() => {
+                    write!(f, "{}", Value::from(key.as_str()))?;
+                }
+                step => f.write_str(&step.key())?,
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Debug, Clone, Eq)]
+pub enum Place {
+    Parameter(Location, String),
+    Body(Steps),
+}
+
+impl Place {
+    pub const BODY: Self = Self::Body(Steps(Vec::new()));
+
+    pub fn header(name: &str) -> Self {
+        Self::Parameter(Location::Header, name.into())
+    }
+
+    pub fn location(&self) -> Option<Location> {
+        match self {
+            Self::Parameter(location, _) => Some(*location),
+            Self::Body(_) => None,
+        }
+    }
+
+    /// Whether `other` is this place or lies inside it.
+    pub fn contains(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Body(outer), Self::Body(inner)) => inner.starts_with(outer),
+            _ => self == other,
+        }
+    }
+}
+
+impl PartialEq for Place {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Parameter(Location::Header, a), Self::Parameter(Location::Header, b)) => a.eq_ignore_ascii_case(b),
+            (Self::Parameter(here, a), Self::Parameter(there, b)) => here == there && a == b,
+            (Self::Body(a), Self::Body(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
+impl std::hash::Hash for Place {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        match self {
+            Self::Parameter(location, name) => (location, name.to_ascii_lowercase()).hash(state),
+            Self::Body(steps) => steps.hash(state),
+        }
+    }
+}
+
+impl FromStr for Place {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (location, name) = match text.split_once('.') {
+            None if text == "body" => return Ok(Self::BODY),
+            Some(("body", steps)) => return steps.parse().map(Self::Body),
+            Some(("path", name)) if !name.is_empty() => (Location::Path, name),
+            Some(("query", name)) if !name.is_empty() => (Location::Query, name),
+            Some(("header", name)) if !name.is_empty() => (Location::Header, name),
+            Some(("cookie", name)) if !name.is_empty() => (Location::Cookie, name),
+            _ => {
+                return Err(format!(
+                    "`{text}` is not a place; write path.x, query.x, header.X, cookie.x, body or body.a.b"
+                ));
+            }
+        };
+        Ok(Self::Parameter(location, name.into()))
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Parameter(location, name) => write!(f, "{}.{name}", location.name()),
+            Self::Body(steps) if steps.0.is_empty() => f.write_str("body"),
+            Self::Body(steps) => write!(f, "body.{steps}"),
+        }
+    }
+}
+
+written_as_text!(Place, "a place, such as `query.sort` or `body.a.b`");
+written_as_text!(Steps, "a dotted path, such as `customer.name`");
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn places_print_as_they_are_written() {
+        for text in ["body", "query.a.b[c]", "body.lines.0.sku", r#"body.labels."a.b/c".x"#, r#"body."7""#] {
+            assert_eq!(text.parse::<Place>().unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn malformed_places_are_refused() {
+        for text in ["", "sort", "query.", "body.", "body.a..b", r#"body."a"#, r#"body."a"b"#] {
+            assert!(text.parse::<Place>().is_err(), "{text}");
+        }
+    }
+}

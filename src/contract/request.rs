@@ -1,0 +1,121 @@
+//! How a tool's arguments become an HTTP request.
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::{Check, Location, Place, Steps};
+
+#[derive(Debug)]
+pub struct Route {
+    pub method: http::Method,
+    /// The path with its `{variables}`, and any query that the document wrote into it.
+    pub template: String,
+    /// The base URL, where the operation has a server of its own.
+    pub base: Option<BaseUrl>,
+    pub accept: Option<String>,
+    /// All that the operation declares, filled or not: a map argument must not pose as any of them.
+    pub parameters: Vec<Parameter>,
+    pub body: Option<Body>,
+    pub fills: Vec<Fill>,
+}
+
+impl Route {
+    pub fn argument_at(&self, place: &Place) -> Option<&str> {
+        self.fills.iter().find_map(|fill| match &fill.source {
+            Source::Argument(name) if fill.place.contains(place) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+}
+
+/// An HTTP(S) URL with no credentials, query or fragment, or why the environment could not supply one.
+///
+/// The fault waits until a call needs the URL, so that `check` and `tools` work without the deployment's variables.
+pub type BaseUrl = Result<url::Url, String>;
+
+#[derive(Debug, Clone)]
+pub struct Fill {
+    pub place: Place,
+    pub source: Source,
+}
+
+#[derive(Debug, Clone)]
+pub enum Source {
+    Argument(String),
+    Fixed(Value),
+}
+
+#[derive(Debug, Clone)]
+pub struct Parameter {
+    pub location: Location,
+    pub name: String,
+    pub required: bool,
+    pub style: Style,
+}
+
+impl Parameter {
+    pub fn place(&self) -> Place {
+        Place::Parameter(self.location, self.name.clone())
+    }
+}
+
+/// How a value is written as text.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Style {
+    /// OpenAPI's `simple` and `form`, its two delimited styles, and Swagger's `collectionFormat`.
+    Delimited {
+        separator: char,
+        explode: bool,
+        allow_reserved: bool,
+    },
+    Label {
+        explode: bool,
+    },
+    Matrix {
+        explode: bool,
+    },
+    DeepObject,
+    /// OpenAPI 3.2's `cookie`: like `form`, with no percent-encoding.
+    Cookie {
+        explode: bool,
+    },
+    Json,
+    /// OpenAPI 3.2's `querystring`: the value is the whole query.
+    WholeQuery(Box<Style>),
+}
+
+impl Style {
+    pub const SIMPLE: Self = Self::Delimited { separator: ',', explode: false, allow_reserved: false };
+    pub const FORM: Self = Self::Delimited { separator: ',', explode: true, allow_reserved: false };
+}
+
+#[derive(Debug)]
+pub struct Body {
+    pub media_type: String,
+    pub format: BodyFormat,
+    /// What must hold of each object that was opened into separate arguments, once it is put together again.
+    pub checks: Vec<(Steps, Check)>,
+}
+
+#[derive(Debug, Clone)]
+pub enum BodyFormat {
+    Json,
+    JsonLines,
+    Form(IndexMap<String, Part>),
+    Multipart(IndexMap<String, Part>),
+    Text,
+    Binary,
+}
+
+/// One field of a form or a multipart body.
+#[derive(Debug, Clone, Default)]
+pub struct Part {
+    pub style: Option<Style>,
+    pub media_type: Option<String>,
+    pub file: bool,
+}
+
+impl Part {
+    /// The key of the part that stands for fields which the document does not name.
+    pub const OTHERS: &str = "";
+}

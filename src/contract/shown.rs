@@ -1,0 +1,281 @@
+//! The input schema that a client sees: the contract unfolded into a tree of bounded size, in one dialect.
+
+use serde_json::{Map, Value, json};
+
+use super::{Dialect, Input, Others, Schema, SchemaId, Schemas, Types};
+use crate::text::shorten;
+
+/// A definition is read with every request to a model; past this size it shows fewer levels.
+const TARGET_BYTES: usize = 32_000;
+/// OpenAI takes 10 levels, and counts the root and unions among them.
+const MAX_LEVELS: usize = 8;
+/// OpenAI takes 1,000 enum values in all.
+const STRICT_ENUM_VALUES: usize = 250;
+
+/// How much to show: levels below the arguments, and characters of each description.
+#[derive(Clone, Copy)]
+struct Detail {
+    levels: usize,
+    words: usize,
+    enum_values: usize,
+}
+
+pub fn input_schema(schemas: &Schemas, input: &Input, dialect: Dialect) -> Map<String, Value> {
+    let render = |detail, room| {
+        let enum_room = if dialect.is_strict() { 4 * STRICT_ENUM_VALUES } else { usize::MAX };
+        let mut tree = Tree { schemas, dialect, detail, room, enum_room, open: Vec::new() };
+        let mut root = tree.object(&input.check.schema, 0);
+        for (name, default) in &input.defaults {
+            if let Some(argument) =
+                root.get_mut("properties").and_then(|all| all.get_mut(name)).and_then(Value::as_object_mut)
+            {
+                note(argument, &format!("Default: {default}."));
+            }
+        }
+        (tree.room > 0).then_some(root)
+    };
+    let deeper = (1..=MAX_LEVELS).rev().map(|levels| Detail { levels, words: 600, enum_values: 1000 });
+    let flat = [(600, 1000), (160, 50)].map(|(words, enum_values)| Detail { levels: 0, words, enum_values });
+    deeper
+        .chain(flat)
+        .find_map(|detail| render(detail, TARGET_BYTES))
+        .or_else(|| render(Detail { levels: 0, words: 60, enum_values: 20 }, usize::MAX))
+        .unwrap_or_default()
+}
+
+fn note(schema: &mut Map<String, Value>, sentence: &str) {
+    let text = match schema.get("description").and_then(Value::as_str) {
+        Some(text) if text.ends_with(['.', '!', '?', '…']) => format!("{text} {sentence}"),
+        Some(text) => format!("{text}. {sentence}"),
+        None => sentence.into(),
+    };
+    schema.insert("description".into(), text.into());
+}
+
+fn typed(name: &str) -> Map<String, Value> {
+    Map::from_iter([("type".into(), name.into())])
+}
+
+struct Tree<'s> {
+    schemas: &'s Schemas,
+    dialect: Dialect,
+    detail: Detail,
+    /// About how many bytes are left. At zero the attempt is abandoned, so recursive schemas cost bounded time.
+    room: usize,
+    enum_room: usize,
+    open: Vec<SchemaId>,
+}
+
+impl Tree<'_> {
+    fn spend(&mut self, bytes: usize) {
+        self.room = self.room.saturating_sub(bytes);
+    }
+
+    fn child(&mut self, id: SchemaId, level: usize) -> Map<String, Value> {
+        // A recursive schema is shown inside itself once, which is enough to see its shape.
+        let repeats = self.open.iter().filter(|open| **open == id).count();
+        self.open.push(id);
+        let shown = self.schema(&self.schemas[id], if repeats > 1 { usize::MAX / 2 } else { level });
+        self.open.pop();
+        shown
+    }
+
+    fn schema(&mut self, schema: &Schema, level: usize) -> Map<String, Value> {
+        let mut forms: Vec<Map<String, Value>> = Vec::new();
+        let alternatives = schema.alternatives();
+        // Where text is a value in its own right, JSON text would not be decoded.
+        let takes_text = schema.types.has(Types::STRING);
+        for branch in &alternatives {
+            if branch.types.is_any() && !self.dialect.is_strict() {
+                forms.push(Map::from_iter([("maxLength".into(), branch.max_length().into())]));
+                continue;
+            }
+            for (name, one) in branch.types.without(Types::NULL).each() {
+                let deeper = usize::from(alternatives.len() > 1 && self.dialect.is_strict());
+                let Some(mut form) = self.form(branch, name, one, level + deeper, takes_text) else { continue };
+                if alternatives.len() > 1 && branch.description != schema.description && level <= self.detail.levels {
+                    self.describe(&mut form, branch);
+                }
+                if !forms.contains(&form) {
+                    forms.push(form);
+                }
+            }
+        }
+        let mut shown = match forms.len() {
+            0 => typed(if self.dialect == Dialect::Gemini { "string" } else { "null" }),
+            1 => forms.remove(0),
+            _ => Map::from_iter([("anyOf".into(), forms.into())]),
+        };
+        self.describe(&mut shown, schema);
+        shown
+    }
+
+    /// Puts the schema's own description before any notes.
+    fn describe(&mut self, shown: &mut Map<String, Value>, schema: &Schema) {
+        let Some(description) = &schema.description else { return };
+        let description =
+            shorten(description, if self.open.len() > 1 { self.detail.words / 2 } else { self.detail.words });
+        self.spend(description.len() + 20);
+        if let Some(Value::String(notes)) = shown.insert("description".into(), description.into()) {
+            note(shown, &notes);
+        }
+    }
+
+    /// The schema's values of one type, if the dialect can carry them.
+    fn form(
+        &mut self,
+        schema: &Schema,
+        name: &str,
+        one: Types,
+        level: usize,
+        takes_text: bool,
+    ) -> Option<Map<String, Value>> {
+        self.spend(25);
+        let unfold = level <= self.detail.levels && self.room > 0;
+        let has_fields = schema.is_closed() && schema.patterned.is_empty();
+        let as_text = self.dialect.is_strict()
+            && match one {
+                Types::OBJECT => {
+                    !unfold || !has_fields || (self.dialect == Dialect::Gemini && schema.properties.is_empty())
+                }
+                Types::ARRAY => !schema.prefix_items.is_empty() || level > self.detail.levels + 2,
+                _ => false,
+            };
+        let mut form = match one {
+            _ if as_text && takes_text => return None,
+            _ if as_text => {
+                let mut form = typed("string");
+                note(&mut form, &format!("A JSON {name}, written as text."));
+                self.outline(schema, &mut form);
+                return Some(form);
+            }
+            Types::OBJECT if unfold => self.object(schema, level),
+            Types::OBJECT => {
+                let mut form = typed(name);
+                form.insert("maxProperties".into(), schema.property_count.max_or(super::bounds::ENTRIES).into());
+                self.outline(schema, &mut form);
+                form
+            }
+            Types::ARRAY => self.list(schema, level),
+            _ => typed(name),
+        };
+        self.limit(schema, one, &mut form);
+        schema.note.iter().for_each(|rule| note(&mut form, &shorten(rule, self.detail.words)));
+        Some(form)
+    }
+
+    /// Names the fields of an object that is not unfolded.
+    fn outline(&mut self, schema: &Schema, form: &mut Map<String, Value>) {
+        let optional = schema.properties.keys().filter(|name| !schema.required.contains(name));
+        let names: Vec<_> =
+            schema.required.iter().map(|name| format!("{name} (required)")).chain(optional.cloned()).collect();
+        if !names.is_empty() {
+            let outline = format!("Fields: {}.", shorten(&names.join(", "), self.detail.words / 2));
+            self.spend(outline.len() + 40);
+            note(form, &outline);
+        }
+    }
+
+    fn list(&mut self, schema: &Schema, level: usize) -> Map<String, Value> {
+        let mut form = typed("array");
+        let items = match schema.items.unwrap_or(Schemas::ANY) {
+            _ if level > self.detail.levels + 2 => Map::new(),
+            items if self.schemas[items].types == Types::NONE && !self.dialect.is_strict() => Map::new(),
+            items => self.child(items, level + 1),
+        };
+        if !schema.prefix_items.is_empty() && level <= self.detail.levels + 2 {
+            let prefix = schema.prefix_items.iter().map(|id| self.child(*id, level + 1)).collect();
+            form.insert("prefixItems".into(), prefix);
+        }
+        form.insert("items".into(), items.into());
+        form
+    }
+
+    fn object(&mut self, schema: &Schema, level: usize) -> Map<String, Value> {
+        let mut properties = Map::new();
+        for (name, id) in &schema.properties {
+            if self.room == 0 || self.schemas[*id].types == Types::NONE {
+                continue;
+            }
+            self.spend(name.len() + 6);
+            let mut property = self.child(*id, level + 1);
+            let required = schema.required.contains(name);
+            let nullable = self.schemas[*id].types.has(Types::NULL);
+            if self.dialect == Dialect::Openai && (!required || nullable) {
+                self.spend(30);
+                property = or_null(property);
+            } else if required && nullable && !self.schemas[*id].types.is_any() && self.dialect == Dialect::Mcp {
+                note(&mut property, "May be null.");
+            }
+            properties.insert(name.clone(), property.into());
+        }
+        let is_required = |name: &&String| self.dialect == Dialect::Openai || schema.required.contains(name);
+        let mut required: Vec<String> = properties.keys().filter(is_required).cloned().collect();
+        required.extend(schema.required.iter().filter(|name| !schema.properties.contains_key(*name)).cloned());
+        let mut form = typed("object");
+        if !properties.is_empty() || schema.is_closed() {
+            form.insert("properties".into(), properties.into());
+        }
+        if !required.is_empty() || self.dialect == Dialect::Openai {
+            self.spend(required.iter().map(|name| name.len() + 3).sum::<usize>() + 14);
+            form.insert("required".into(), required.into());
+        }
+        let others = match (schema.others, schema.patterned.first()) {
+            _ if self.dialect == Dialect::Gemini => return form,
+            (_, Some((pattern, id))) => {
+                note(&mut form, &format!("Further keys match {pattern}."));
+                if schema.patterned.len() == 1 && schema.is_closed() {
+                    self.child(*id, level + 1).into()
+                } else {
+                    true.into()
+                }
+            }
+            (Others::Allowed(id), None) if !self.schemas[id].types.is_any() => self.child(id, level + 1).into(),
+            _ => (!schema.is_closed()).into(),
+        };
+        self.spend(45);
+        form.insert("additionalProperties".into(), others);
+        form
+    }
+
+    fn limit(&mut self, schema: &Schema, one: Types, form: &mut Map<String, Value>) {
+        let stated = schema.limits(one);
+        let mut keywords = schema.bounded_limits(one);
+        if let Some(values) = &schema.values {
+            let values: Vec<_> = values.iter().filter(|value| one.has(Types::of(value))).cloned().collect();
+            keywords = Map::from_iter([("enum".into(), values.into())]);
+        } else if let Some(format) = schema.format.as_deref().filter(|_| one == Types::STRING) {
+            match format {
+                "binary" => note(form, "File content, as base64."),
+                "byte" => note(form, "Base64."),
+                _ => keywords.extend([("format".into(), format.into())]),
+            }
+        }
+        for (keyword, value) in keywords {
+            let count = value.as_array().map_or(0, Vec::len);
+            let most = if self.dialect.is_strict() { STRICT_ENUM_VALUES } else { usize::MAX };
+            let text = value.as_str().map_or_else(|| value.to_string(), String::from);
+            if self.dialect.takes(&keyword, &value) && count <= self.detail.enum_values.min(most).min(self.enum_room) {
+                self.enum_room -= count;
+                self.spend(keyword.len() + text.len() + 6);
+                form.insert(keyword, value);
+            } else if keyword == "enum" || keyword == "format" || stated.contains_key(&keyword) {
+                let sentence = format!("{keyword}: {}.", shorten(&text, 2 * self.detail.words));
+                self.spend(sentence.len() + 20);
+                note(form, &sentence);
+            }
+        }
+    }
+}
+
+/// OpenAI's way to say "optional".
+fn or_null(mut schema: Map<String, Value>) -> Map<String, Value> {
+    let description = schema.shift_remove("description");
+    let mut forms = match schema.shift_remove("anyOf") {
+        Some(Value::Array(forms)) => forms,
+        _ if schema.get("type").is_some_and(|name| name == "null") => Vec::new(),
+        _ => vec![schema.into()],
+    };
+    forms.push(json!({"type": "null"}));
+    [("anyOf".into(), forms.into())].into_iter().chain(description.map(|text| ("description".into(), text))).collect()
+}

@@ -1,0 +1,180 @@
+//! Writes a schema out as the JSON Schema that is enforced, and builds its validator.
+
+use std::collections::VecDeque;
+
+use base64::Engine;
+use indexmap::IndexSet;
+use jsonschema::{Draft, PatternOptions, Validator};
+use serde_json::{Map, Value, json};
+
+use super::{Operand, Others, Schema, SchemaId, Schemas, Types};
+
+/// Steps that a pattern with lookaround may take on one value; past them the value is refused.
+const PATTERN_STEPS: usize = 200_000;
+
+/// The formats that are both checked and shown. Any other is only a remark of the document's.
+pub const STANDARD_FORMATS: [&str; 11] =
+    ["date-time", "date", "time", "duration", "email", "hostname", "ipv4", "ipv6", "uri", "uri-reference", "uuid"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Reading {
+    /// Closed and bounded, as Strait takes input.
+    Input,
+    /// Just what the document says. Closing an object under `not` or `if` would change the rule's meaning.
+    Exact,
+}
+
+pub fn json_schema(schemas: &Schemas, root: &Schema, reading: Reading) -> Value {
+    let mut writer = Writer { schemas, named: IndexSet::new(), pending: VecDeque::new() };
+    let mut document = writer.schema(root, reading);
+    let mut definitions = Map::new();
+    while let Some((id, reading)) = writer.pending.pop_front() {
+        definitions.insert(definitions.len().to_string(), writer.schema(&schemas[id], reading));
+    }
+    if let Some(document) = document.as_object_mut().filter(|_| !definitions.is_empty()) {
+        document.insert("$defs".into(), definitions.into());
+    }
+    document
+}
+
+pub fn validator(schema: &Value) -> Result<Validator, String> {
+    let patterns = PatternOptions::fancy_regex().backtrack_limit(PATTERN_STEPS);
+    jsonschema::options()
+        .with_draft(Draft::Draft202012)
+        .offline()
+        .should_validate_formats(true)
+        .with_format("base64", |text| decode_base64(text).is_some())
+        .with_pattern_options(patterns)
+        .build(schema)
+        .map_err(|error| error.to_string())
+}
+
+pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
+    base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT.decode(text).ok()
+}
+
+struct Writer<'s> {
+    schemas: &'s Schemas,
+    named: IndexSet<(SchemaId, Reading)>,
+    pending: VecDeque<(SchemaId, Reading)>,
+}
+
+impl Writer<'_> {
+    /// Scalars are written in place, and all else once under `$defs`, so that the size stays linear.
+    fn child(&mut self, id: SchemaId, reading: Reading) -> Value {
+        let schema = &self.schemas[id];
+        if !schema.types.meets(Types::NESTED) && schema.children().is_empty() {
+            return self.schema(schema, reading);
+        }
+        let (index, new) = self.named.insert_full((id, reading));
+        if new {
+            self.pending.push_back((id, reading));
+        }
+        json!({"$ref": format!("#/$defs/{index}")})
+    }
+
+    fn map<'k>(&mut self, ids: impl IntoIterator<Item = (&'k String, &'k SchemaId)>, reading: Reading) -> Value {
+        ids.into_iter().map(|(name, id)| (name.clone(), self.child(*id, reading))).collect()
+    }
+
+    fn list(&mut self, ids: &[SchemaId], reading: Reading) -> Value {
+        ids.iter().map(|id| self.child(*id, reading)).collect()
+    }
+
+    fn schema(&mut self, schema: &Schema, reading: Reading) -> Value {
+        if schema.types == Types::NONE {
+            return false.into();
+        }
+        let mut out = Map::new();
+        if schema.types != Types::ANY {
+            out.insert("type".into(), schema.types.keyword());
+        }
+        if !schema.branches.is_empty() {
+            let branches = schema.branches.iter().map(|branch| self.schema(branch, reading)).collect();
+            out.insert(if schema.exclusive { "oneOf" } else { "anyOf" }.into(), branches);
+            return out.into();
+        }
+        if let Some(values) = &schema.values {
+            let null = schema.types.has(Types::NULL).then_some(Value::Null);
+            out.insert("enum".into(), values.iter().cloned().chain(null).collect());
+        }
+        out.extend(match reading {
+            Reading::Input => schema.bounded_limits(schema.types),
+            Reading::Exact => schema.limits(schema.types),
+        });
+        let mut rules: Vec<Value> = schema.rules.iter().map(|rule| self.rule(rule)).collect();
+        match schema.format.as_deref() {
+            Some("int32") => rules.push(json!({"minimum": i32::MIN, "maximum": i32::MAX})),
+            Some("int64") => rules.push(json!({"minimum": i64::MIN, "maximum": i64::MAX})),
+            Some("byte" | "binary") if reading == Reading::Input => out.extend([("format".into(), "base64".into())]),
+            Some(format) if STANDARD_FORMATS.contains(&format) => out.extend([("format".into(), format.into())]),
+            _ => {}
+        }
+        if !rules.is_empty() {
+            out.insert("allOf".into(), rules.into());
+        }
+        if schema.types.has(Types::ARRAY) {
+            if !schema.prefix_items.is_empty() {
+                out.insert("prefixItems".into(), self.list(&schema.prefix_items, reading));
+            }
+            out.insert("items".into(), self.child(schema.items.unwrap_or(Schemas::ANY), reading));
+        }
+        if schema.types.has(Types::OBJECT) {
+            self.object(schema, reading, &mut out);
+        }
+        out.into()
+    }
+
+    fn object(&mut self, schema: &Schema, reading: Reading, out: &mut Map<String, Value>) {
+        let mut properties = self.map(&schema.properties, reading);
+        if reading == Reading::Input && !schema.is_closed() {
+            schema.withheld.iter().for_each(|name| properties[name] = false.into());
+        }
+        out.insert("properties".into(), properties);
+        if !schema.patterned.is_empty() {
+            out.insert("patternProperties".into(), self.map(&schema.patterned, reading));
+        }
+        if !schema.required.is_empty() {
+            out.insert("required".into(), schema.required.clone().into());
+        }
+        let others = match (schema.others, reading) {
+            (Others::Allowed(id), _) => self.child(id, reading),
+            (Others::Unsaid, Reading::Exact) => return,
+            _ if schema.is_closed() => false.into(),
+            _ => self.child(Schemas::ANY, reading),
+        };
+        out.insert("additionalProperties".into(), others);
+    }
+
+    fn rule(&mut self, rule: &[(&'static str, Operand)]) -> Value {
+        let keyword = |(name, operand): &(&'static str, Operand)| {
+            let value = match operand {
+                Operand::Literal(value) => value.clone(),
+                Operand::Schema(id) => self.child(*id, Reading::Exact),
+                Operand::List(ids) => self.list(ids, Reading::Exact),
+                Operand::Map(ids) => self.map(ids, Reading::Exact),
+            };
+            (*name, value)
+        };
+        rule.iter().map(keyword).collect()
+    }
+}
+
+/// A schema with its validator, which is built on first use: most tools of a catalog are never called in one process.
+#[derive(Debug)]
+pub struct Check {
+    pub schema: Schema,
+    reading: Reading,
+    built: std::sync::OnceLock<Result<Validator, String>>,
+}
+
+impl Check {
+    pub fn new(schema: Schema, reading: Reading) -> Self {
+        Self { schema, reading, built: std::sync::OnceLock::new() }
+    }
+
+    pub fn validator(&self, schemas: &Schemas) -> Result<&Validator, super::Failure> {
+        let built = self.built.get_or_init(|| validator(&json_schema(schemas, &self.schema, self.reading)));
+        built.as_ref().map_err(super::Failure::internal)
+    }
+}

@@ -1,0 +1,80 @@
+//! A tolerant reading of schemas: what a value at one place may be, across all the branches of any unions.
+
+use indexmap::IndexSet;
+use smallvec::SmallVec;
+
+use super::{Others, Schema, SchemaId, Schemas, Step, Steps, Types};
+
+#[derive(Clone)]
+pub struct View<'s> {
+    schemas: &'s Schemas,
+    options: SmallVec<[&'s Schema; 2]>,
+}
+
+impl<'s> View<'s> {
+    pub fn new(schemas: &'s Schemas, ids: impl IntoIterator<Item = SchemaId>) -> Self {
+        let mut view = Self { schemas, options: SmallVec::new() };
+        ids.into_iter().for_each(|id| view.include(&schemas[id]));
+        view
+    }
+
+    fn include(&mut self, schema: &'s Schema) {
+        if !schema.branches.is_empty() {
+            schema.branches.iter().for_each(|branch| self.include(branch));
+        } else if !self.options.iter().any(|known| std::ptr::eq(*known, schema)) {
+            self.options.push(schema);
+        }
+    }
+
+    pub fn options(&self, types: Types) -> impl Iterator<Item = &'s Schema> {
+        self.options.iter().copied().filter(move |option| option.types.meets(types))
+    }
+
+    pub fn types(&self) -> Types {
+        match self.options.iter().fold(Types::NONE, |types, option| types | option.types) {
+            // A schema that allows nothing, or only null, is a fault of the document and says nothing of the answer.
+            types if types.is(Types::NONE) => Types::ANY,
+            types => types,
+        }
+    }
+
+    pub fn property(&self, name: &str) -> Self {
+        let child = |object: &Schema| match (object.properties.get(name), object.others) {
+            (Some(id), _) => *id,
+            (None, Others::Allowed(id)) if object.patterned.is_empty() => id,
+            (None, _) => Schemas::ANY,
+        };
+        Self::new(self.schemas, self.options(Types::OBJECT).map(child))
+    }
+
+    pub fn items(&self) -> Self {
+        let child = |list: &Schema| list.items.filter(|_| list.prefix_items.is_empty()).unwrap_or(Schemas::ANY);
+        Self::new(self.schemas, self.options(Types::ARRAY).map(child))
+    }
+
+    pub fn at(&self, steps: &Steps) -> Self {
+        steps.0.iter().fold(self.clone(), |view, step| view.step(step))
+    }
+
+    pub fn step(&self, step: &Step) -> Self {
+        match step {
+            Step::Index(_) if self.types().is(Types::ARRAY) => self.items(),
+            step => self.property(&step.key()),
+        }
+    }
+
+    /// The records of a list, or the record itself.
+    pub fn records(&self) -> Self {
+        // Bounded, because a list may be defined as a list of itself.
+        (0..4).fold(self.clone(), |view, _| if view.types().is(Types::ARRAY) { view.items() } else { view })
+    }
+
+    pub fn withholds(&self, name: &str) -> bool {
+        self.options.iter().any(|option| option.withheld.iter().any(|withheld| withheld == name))
+    }
+
+    pub fn names(&self) -> IndexSet<&'s str> {
+        let declared = self.options(Types::OBJECT).flat_map(|object| object.properties.keys());
+        declared.map(String::as_str).filter(|name| !self.withholds(name)).collect()
+    }
+}

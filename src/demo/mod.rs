@@ -1,0 +1,43 @@
+//! The sample shop: an API that trusts its caller, with Strait in front of it.
+
+mod shop;
+mod tour;
+
+use std::{path::Path, sync::Arc};
+
+use anyhow::Context;
+
+pub use self::tour::tour;
+use crate::{
+    contract::{Caller, Dialect},
+    gateway::Gateway,
+    load::Source,
+    mcp::{Served, Server},
+};
+
+const SELECTION: &str = include_str!("../../selections/shop.yaml");
+const DOCUMENT: &[u8] = include_bytes!("../../specs/shop.yaml");
+
+pub struct Shop {
+    pub url: url::Url,
+    served: Arc<Served>,
+}
+
+impl Shop {
+    pub async fn start() -> anyhow::Result<Self> {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+        let url: url::Url = format!("http://{}", listener.local_addr()?).parse()?;
+        tokio::spawn(async { axum::serve(listener, shop::router()).await });
+        let selection = SELECTION.replace("${SHOP_URL:-http://127.0.0.1:8787}", url.as_str());
+        let mut source = Source::new(Path::new("selections/shop.yaml"), selection, |_| Ok(DOCUMENT.into()));
+        let catalog = source
+            .compile(Dialect::Mcp)
+            .with_context(|| format!("the demo does not compile: {:?}", source.diagnostics))?;
+        let gateway = Gateway::new(catalog, Dialect::Mcp).map_err(anyhow::Error::msg)?;
+        Ok(Self { url, served: Arc::new(Served::new(vec![gateway])?) })
+    }
+
+    pub fn server(&self, caller: Caller) -> Server {
+        Server { served: self.served.clone(), local: Arc::new(caller) }
+    }
+}

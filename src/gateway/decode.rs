@@ -1,0 +1,77 @@
+//! An answer's bytes as JSON, text or a binary.
+
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+use crate::{
+    contract::{Output, Types, View, admits, essence, is_json},
+    upstream::Response,
+};
+
+pub enum Content {
+    Empty,
+    Json(Value),
+    Text(String),
+    Binary(String),
+    /// Not what the document promised.
+    Unusable,
+}
+
+pub fn header<'r>(response: &'r Response, name: &str) -> Option<&'r str> {
+    std::str::from_utf8(response.headers.get(name)?.as_bytes()).ok()
+}
+
+fn charset(response: &Response) -> Option<&'static encoding_rs::Encoding> {
+    let media_type: mime::Mime = header(response, "content-type").filter(|text| text.contains(';'))?.parse().ok()?;
+    encoding_rs::Encoding::for_label(media_type.get_param(mime::CHARSET)?.as_str().as_bytes())
+}
+
+pub fn text(response: &Response) -> Cow<'_, str> {
+    charset(response).unwrap_or(encoding_rs::UTF_8).decode(&response.body).0
+}
+
+/// Integers that may not fit 64 bits are read as text, where a float would round them.
+pub fn json(text: &str) -> Option<Value> {
+    static TOKEN: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|(-?[0-9]{19,})([0-9.eE+-]*)|[0-9][0-9.eE+-]*"#).ok());
+    if !text.as_bytes().split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() >= 19) {
+        return serde_json::from_str(text).ok();
+    }
+    let quote = |found: &Captures<'_>| {
+        if found.get(2).is_some_and(|rest| rest.is_empty()) { format!("\"{}\"", &found[0]) } else { found[0].into() }
+    };
+    serde_json::from_str(&TOKEN.as_ref()?.replace_all(text, quote)).ok()
+}
+
+pub fn content(response: &Response, output: &Output, promised: &View<'_>) -> Content {
+    if response.body.is_empty() {
+        return Content::Empty;
+    }
+    let media_type = essence(header(response, "content-type").unwrap_or_default());
+    let answer = output.answer(response.status.as_u16());
+    let is_offered = answer.is_some_and(|answer| answer.other_types.iter().any(|offered| admits(offered, &media_type)));
+    let only_json = answer.is_none_or(|answer| answer.other_types.is_empty())
+        && output.answers.iter().any(|each| each.json.is_some());
+    let only_json = only_json || (!is_offered && answer.is_some_and(|answer| answer.json.is_some()));
+    let is_text = media_type.starts_with("text/")
+        || ["json", "jsonl", "xml", "yaml", "javascript", "urlencoded", "sql", "graphql"]
+            .iter()
+            .any(|end| media_type.ends_with(end))
+        || charset(response).is_some()
+        || (media_type.is_empty() && std::str::from_utf8(&response.body).is_ok());
+    if !is_text && !only_json {
+        return Content::Binary(media_type);
+    }
+    let text = text(response);
+    match (only_json || is_json(&media_type)).then(|| json(&text)) {
+        Some(Some(value)) => Content::Json(value),
+        Some(None) if text.trim().is_empty() => Content::Empty,
+        Some(None) if only_json && (media_type.contains("html") || !promised.types().is(Types::STRING)) => {
+            Content::Unusable
+        }
+        Some(None) if !only_json && answer.is_none_or(|answer| answer.other_types.is_empty()) => Content::Unusable,
+        _ => Content::Text(text.into()),
+    }
+}

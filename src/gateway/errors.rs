@@ -1,0 +1,106 @@
+//! What went wrong upstream, as a stable code with advice. The API's own words stay apart, in `details`.
+
+use serde_json::Value;
+
+use super::decode;
+use crate::{
+    contract::{ErrorCode, Failure},
+    text::{one_line, shorten},
+    upstream::{Fault, MAX_ANSWER_BYTES, Response},
+};
+
+const MAX_MESSAGE_CHARS: usize = 500;
+
+fn unknown_outcome() -> Failure {
+    let advice = "The write was sent, and there is no sure answer. Do not repeat it; read the record to see whether it happened.";
+    Failure::new(ErrorCode::OutcomeUnknown, advice)
+}
+
+pub fn of_fault(fault: Fault, is_write: bool) -> Failure {
+    let unreachable = || Failure::new(ErrorCode::UpstreamUnavailable, "The API could not be reached. Try again later.");
+    match fault {
+        Fault::Credential(cause) => {
+            Failure::new(ErrorCode::Unauthenticated, "The server has no credential for the API. Tell its operator.")
+                .because(cause)
+        }
+        Fault::NotSent(cause) => unreachable().because(cause),
+        Fault::Lost(cause) if is_write => unknown_outcome().because(cause),
+        Fault::Lost(cause) => unreachable().because(cause),
+        Fault::Timeout if is_write => unknown_outcome().because("no answer in time"),
+        Fault::Timeout => {
+            Failure::new(ErrorCode::Timeout, "The API did not answer in time. Try again, or ask for less.")
+        }
+        Fault::TooLarge(status) => {
+            let advice = if is_write && status.is_success() { "The write itself succeeded." } else { "Ask for less." };
+            Failure::new(
+                ErrorCode::ResponseTooLarge,
+                format!("The API's answer is larger than {} MiB. {advice}", MAX_ANSWER_BYTES >> 20),
+            )
+        }
+    }
+}
+
+pub fn of_status(response: &Response, is_write: bool) -> Option<Failure> {
+    use ErrorCode::*;
+    let (code, advice) = match response.status.as_u16() {
+        200..300 => return None,
+        300..400 => (
+            UpstreamContract,
+            "The API answered with a redirect, which Strait does not follow. Tell the server's operator.",
+        ),
+        401 => (Unauthenticated, "The API did not accept the server's credential. Tell its operator."),
+        403 => (Forbidden, "The API does not allow this."),
+        404 | 410 => (NotFound, "No such record was found. Check its identifiers."),
+        409 | 412 => (Conflict, "This conflicts with the record's current state. Read it again before another try."),
+        429 => (RateLimited, "The API is limiting calls. Wait, then try again."),
+        400..500 => (UpstreamRejected, "The API refused the request. Change the arguments before another try."),
+        _ if is_write => return Some(unknown_outcome()),
+        _ => (UpstreamUnavailable, "The API failed. Try again later."),
+    };
+    let failure = Failure::new(code, advice);
+    Some(match api_message(response).filter(|_| response.status.is_client_error()) {
+        Some(message) => failure.detail("upstream_message", message),
+        None => failure,
+    })
+}
+
+fn api_message(response: &Response) -> Option<String> {
+    let body =
+        decode::json(&decode::text(response)).filter(|body| body.is_object() || body.is_array() || body.is_string())?;
+    let mut texts = Vec::new();
+    gather(&body, false, &mut texts);
+    if texts.is_empty() {
+        gather(&body, true, &mut texts);
+    }
+    // Masked before it is cut, or half a secret would pass.
+    let mut message = texts.join("; ");
+    response.secrets.scrub(&mut message, 1);
+    Some(shorten(&one_line(&message), MAX_MESSAGE_CHARS)).filter(|message| !message.is_empty())
+}
+
+/// The texts under the keys that APIs use for an explanation.
+fn gather<'v>(value: &'v Value, take_all: bool, texts: &mut Vec<&'v str>) {
+    const KEYS: [&str; 12] = [
+        "message",
+        "msg",
+        "error",
+        "errors",
+        "error_description",
+        "detail",
+        "details",
+        "title",
+        "description",
+        "reason",
+        "field",
+        "loc",
+    ];
+    match value {
+        Value::String(text) if !texts.contains(&text.as_str()) && texts.len() < 20 => texts.push(text),
+        Value::Array(items) => items.iter().for_each(|item| gather(item, take_all, texts)),
+        Value::Object(fields) => {
+            let wanted = fields.iter().filter(|(key, _)| take_all || KEYS.contains(&key.to_lowercase().as_str()));
+            wanted.for_each(|(_, field)| gather(field, take_all, texts));
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,122 @@
+//! One walk over an answer: keeps the chosen fields, drops what has the wrong type, and masks secrets.
+
+use serde_json::{Map, Value};
+
+use crate::{
+    contract::{MAX_SAFE_INTEGER, Omission, Pick, Reason, Step, Types, View},
+    upstream::Secrets,
+};
+
+/// A shorter secret, such as the password `admin`, occurs in honest data too.
+const SHORTEST_SECRET: usize = 8;
+
+/// The way to a value. It is written out only when there is something to say about it.
+#[derive(Clone, Copy)]
+pub enum Trail<'t> {
+    Data,
+    Key(&'t Trail<'t>, &'t str),
+    Index(&'t Trail<'t>, usize),
+}
+
+impl std::fmt::Display for Trail<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Data => f.write_str("data"),
+            Self::Key(outer, key) => write!(f, "{outer}.{}", crate::text::shorten(key, 60)),
+            Self::Index(outer, index) => write!(f, "{outer}[{index}]"),
+        }
+    }
+}
+
+pub struct Projection<'p> {
+    pub secrets: &'p Secrets,
+    pub omitted: Vec<Omission>,
+}
+
+impl Projection<'_> {
+    pub fn note(&mut self, trail: Trail<'_>, reason: Reason) {
+        self.omitted.push(Omission { path: trail.to_string(), reason, count: None });
+    }
+
+    /// False if the value cannot be kept.
+    pub fn keep(&mut self, value: &mut Value, view: &View<'_>, pick: &Pick, trail: Trail<'_>) -> bool {
+        let is_long_integer =
+            |text: &str| text.len() >= 19 && text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+        let fits = view.types().has(Types::of(value))
+            || (view.types().has(Types::INTEGER) && value.as_str().is_some_and(is_long_integer));
+        match (value, pick) {
+            (Value::Null, _) => {}
+            (Value::Array(items), _) if fits => {
+                let (view, mut index) = (view.items(), 0..);
+                items.retain_mut(|item| self.keep(item, &view, pick, Trail::Index(&trail, index.next().unwrap_or(0))));
+            }
+            (Value::Object(fields), Pick::All) if fits => fields.retain(|name, field| {
+                let holds_secret = name.len() >= SHORTEST_SECRET && self.secrets.is_in(name, SHORTEST_SECRET);
+                if holds_secret {
+                    self.note(trail, Reason::Masked);
+                }
+                !holds_secret
+                    && !view.withholds(name)
+                    && self.keep(field, &view.property(name), pick, Trail::Key(&trail, name))
+            }),
+            (value @ Value::Object(_), Pick::Fields(wanted)) if fits => {
+                let mut kept = Map::with_capacity(wanted.len());
+                for (name, field) in wanted {
+                    let found = self.follow(value, view, &field.from.0, &field.pick, Trail::Key(&trail, name));
+                    kept.extend(found.map(|found| (name.clone(), found)));
+                }
+                *value = kept.into();
+            }
+            (Value::String(text), Pick::All) if fits => {
+                if self.secrets.scrub(text, SHORTEST_SECRET) {
+                    self.note(trail, Reason::Masked);
+                }
+            }
+            (value, Pick::All) if fits => {
+                if value.as_u64().or(value.as_i64().map(i64::unsigned_abs)).is_some_and(|size| size > MAX_SAFE_INTEGER)
+                {
+                    *value = value.to_string().into();
+                }
+            }
+            _ => {
+                self.note(trail, Reason::Contract);
+                return false;
+            }
+        }
+        true
+    }
+
+    /// The value at a path that passes through lists.
+    fn follow(
+        &mut self,
+        value: &Value,
+        view: &View<'_>,
+        steps: &[Step],
+        pick: &Pick,
+        trail: Trail<'_>,
+    ) -> Option<Value> {
+        match (value, steps) {
+            (_, []) | (Value::Null, _) => {
+                let mut found = value.clone();
+                self.keep(&mut found, view, pick, trail).then_some(found)
+            }
+            _ if !view.types().has(Types::of(value)) => {
+                self.note(trail, Reason::Contract);
+                None
+            }
+            (Value::Array(items), [Step::Index(index), rest @ ..]) => {
+                self.follow(items.get(*index)?, &view.items(), rest, pick, trail)
+            }
+            (Value::Array(items), _) => {
+                let each = |(index, item)| {
+                    self.follow(item, &view.items(), steps, pick, Trail::Index(&trail, index)).unwrap_or_default()
+                };
+                Some(items.iter().enumerate().map(each).collect())
+            }
+            (_, [Step::Key(key), rest @ ..]) => self.follow(value.get(key)?, &view.property(key), rest, pick, trail),
+            (_, [step, rest @ ..]) => {
+                self.follow(value.get(step.key())?, &view.property(&step.key()), rest, pick, trail)
+            }
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! Strait serves a chosen few operations of a REST API as narrow, strict MCP tools.
+//!
+//! The product is the `strait` command; see the README. `docs/architecture.md` says where a change belongs.
+
+mod cli;
+mod compile;
+mod contract;
+mod demo;
+mod gateway;
+mod load;
+mod mcp;
+mod pin;
+mod selection;
+mod spec;
+mod text;
+mod upstream;
+mod yaml;
+
+pub use cli::main;

@@ -1,0 +1,274 @@
+//! The keys of a selection. The doc comments here are what an editor shows, through the published JSON Schema.
+
+use std::{path::PathBuf, time::Duration};
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, de::Error};
+use serde_json::{Map, Number, Value};
+
+use crate::contract::{Auth, Place, Risk, Steps, written_as_text};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+/// The operations of one REST API that Strait serves as tools.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Selection {
+    /// The version of this file's format.
+    #[schemars(range(min = 1, max = 1))]
+    #[serde(deserialize_with = "format_version", rename = "strait")]
+    pub _version: u32,
+    /// The server's name, as clients show it.
+    pub name: String,
+    /// Who answers for these tools.
+    pub owner: Option<String>,
+    pub spec: Spec,
+    pub upstream: Upstream,
+    /// The tools, by name.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<IndexMap<String, Tool>>")]
+    pub tools: IndexMap<String, Tool>,
+    /// Operations that must never be selected.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<Vec<Exclusion>>")]
+    pub excluded: Vec<Exclusion>,
+}
+
+/// The pinned OpenAPI document.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Spec {
+    /// The document, relative to this file.
+    pub path: PathBuf,
+    /// The SHA-256 of the document's bytes.
+    pub sha256: String,
+    /// Where the live document is.
+    pub url: Option<String>,
+    /// The credential that `url` needs.
+    pub auth: Option<Auth>,
+    /// OpenAPI Overlay files that mend the document, applied in order.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<Vec<Pinned>>")]
+    pub overlays: Vec<Pinned>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Pinned {
+    /// The file, relative to this one.
+    pub path: PathBuf,
+    /// The SHA-256 of the file's bytes.
+    pub sha256: String,
+}
+
+/// The live API. `${VAR}` and `${VAR:-default}` work in here.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Upstream {
+    /// The whole base URL. It replaces the document's servers.
+    pub url: String,
+    pub auth: Option<Auth>,
+    /// Constants for every tool: headers always, other places where the operation has them.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<IndexMap<String, Value>>")]
+    pub fixed: IndexMap<Place, Value>,
+    /// How long a whole call may take. The default is `30s`.
+    pub timeout: Option<Period>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Tool {
+    /// An operationId, or a method and path such as `GET /orders`.
+    pub operation: String,
+    /// What the tool does, for the model.
+    pub description: String,
+    /// When not to use the tool, and what to use instead.
+    pub not_for: Option<String>,
+    /// Who answers for this tool, if not the selection's owner.
+    pub owner: Option<String>,
+    /// The contract's semantic version. The default is `1.0.0`.
+    pub version: Option<Version>,
+    /// Required unless the method is GET or HEAD.
+    pub risk: Option<Risk>,
+    /// To a caller without all of these, the tool does not exist.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<Vec<String>>")]
+    pub scopes: Vec<String>,
+    /// `false` switches the tool off.
+    pub enabled: Option<bool>,
+    /// The base URL, for an operation that has a server of its own.
+    pub url: Option<String>,
+    /// The branch of a union body to use.
+    pub variant: Option<String>,
+    /// Optional inputs to expose, narrower schemas, and new names.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<IndexMap<String, Option<Input>>>")]
+    pub input: IndexMap<String, Option<Input>>,
+    #[serde(default)]
+    pub other_inputs: OtherInputs,
+    /// Constants for places of the request. They are no longer arguments.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<IndexMap<String, Value>>")]
+    pub fixed: IndexMap<Place, Value>,
+    /// Arguments of good calls. They are checked, and shown to the model.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<Vec<Map<String, Value>>>")]
+    pub examples: Vec<Map<String, Value>>,
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<Output>")]
+    pub output: Output,
+}
+
+/// What becomes of the optional inputs that `input` does not name.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OtherInputs {
+    /// They cannot be reached.
+    #[default]
+    Hide,
+    /// Every path, query and body field is an argument.
+    Expose,
+}
+
+/// One argument. Its keywords can only narrow what the document allows.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Input {
+    /// The place that the argument fills, if the name alone does not say.
+    pub from: Option<Place>,
+    /// Replaces the document's description.
+    pub description: Option<String>,
+    /// `true` makes the argument required.
+    pub required: Option<bool>,
+    /// The value to send when a call leaves the argument out.
+    pub default: Option<Value>,
+    /// Needed where the document does not describe the place.
+    #[serde(rename = "type")]
+    pub kind: Option<Kind>,
+    #[serde(rename = "enum")]
+    pub values: Option<Vec<Value>>,
+    #[serde(rename = "const")]
+    pub constant: Option<Value>,
+    pub format: Option<String>,
+    pub pattern: Option<String>,
+    pub minimum: Option<Number>,
+    pub maximum: Option<Number>,
+    pub exclusive_minimum: Option<Number>,
+    pub exclusive_maximum: Option<Number>,
+    pub multiple_of: Option<Number>,
+    pub min_length: Option<u64>,
+    pub max_length: Option<u64>,
+    pub min_items: Option<u64>,
+    pub max_items: Option<u64>,
+    pub unique_items: Option<bool>,
+    pub min_properties: Option<u64>,
+    pub max_properties: Option<u64>,
+    /// Narrows each item of a list.
+    pub items: Option<Box<Input>>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    String,
+    Integer,
+    Number,
+    Boolean,
+    Array,
+    Object,
+}
+
+/// What the tool returns of the API's answer.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Output {
+    /// Where the data is: a part of the body, or a header. The default is `body`.
+    pub from: Option<Place>,
+    /// The fields to keep. Without it, all but `writeOnly` ones.
+    pub fields: Option<Vec<Field>>,
+}
+
+/// A dotted path that passes through lists, or `{name: path}` to give it a name of its own.
+#[derive(Debug, JsonSchema)]
+#[schemars(untagged)]
+pub enum Field {
+    Path(Steps),
+    Named(IndexMap<String, Steps>),
+}
+
+impl<'de> Deserialize<'de> for Field {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            named @ Value::Object(_) => IndexMap::deserialize(named).map(Self::Named),
+            path => Steps::deserialize(path).map(Self::Path),
+        }
+        .map_err(D::Error::custom)
+    }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Exclusion {
+    /// An operationId, a path, or a method and path. `*` stands for one segment or any method, `**` for any number.
+    #[serde(rename = "match")]
+    pub pattern: String,
+    /// Why, for reviewers.
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Period(pub Duration);
+
+impl std::str::FromStr for Period {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        const YEAR: Duration = Duration::from_secs(366 * 24 * 3600);
+        let period = humantime::parse_duration(text).ok().filter(|period| !period.is_zero() && *period <= YEAR);
+        period
+            .map(Self)
+            .ok_or(format!("`{text}` is not a duration above zero and up to a year, such as `500ms`, `30s` or `10m`"))
+    }
+}
+
+impl std::fmt::Display for Period {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        humantime::format_duration(self.0).fmt(f)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Version(pub semver::Version);
+
+impl std::str::FromStr for Version {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.parse().map(Self).map_err(|_| format!("`{text}` is not a version of three numbers, such as `1.2.0`"))
+    }
+}
+
+impl std::fmt::Display for Version {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+written_as_text!(Period, "a duration with its unit, such as `30s`");
+written_as_text!(Version, "a version of three numbers, such as `1.2.0`");
+
+/// A key whose entries are all commented out reads as null.
+fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+fn format_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    match u32::deserialize(deserializer)? {
+        FORMAT_VERSION => Ok(FORMAT_VERSION),
+        other => Err(D::Error::custom(format!(
+            "this Strait reads format {FORMAT_VERSION}; format {other} needs a newer one"
+        ))),
+    }
+}

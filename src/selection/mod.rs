@@ -1,0 +1,10 @@
+//! The curation file: its types, its source positions, and the diagnostics that point into it.
+
+mod diagnostic;
+mod edit;
+mod format;
+mod positions;
+mod read;
+mod variables;
+
+pub use self::{diagnostic::*, edit::*, format::*, positions::*, read::*, variables::*};

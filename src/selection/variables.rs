@@ -1,0 +1,90 @@
+//! `${VAR}` and `${VAR:-default}`. They are filled in after parsing, so a value can never add YAML of its own.
+
+use serde_json::Value;
+
+use super::{At, Code, Diagnostics};
+
+/// The values that name a variable which is not set, with its name. They keep their `${VAR}` text.
+#[derive(Debug, Default)]
+pub struct Unset(pub Vec<(At, String)>);
+
+impl Unset {
+    pub fn under(&self, at: &At) -> Option<&str> {
+        self.0.iter().find(|(place, _)| place.0.starts_with(&at.0)).map(|(_, name)| name.as_str())
+    }
+}
+
+/// The names of the variables in a selection's text that have no default.
+pub fn required_variables(text: &str) -> Vec<String> {
+    let mut names = Vec::new();
+    if let Ok(mut selection) = crate::yaml::parse(text) {
+        each_text(&mut selection, &mut |_, text| {
+            let _ = substitute(text, &mut |name, default| {
+                names.extend(default.is_none().then(|| name.to_owned()));
+                None
+            });
+        });
+    }
+    names
+}
+
+pub(super) fn expand(selection: &mut Value, diagnostics: &mut Diagnostics) -> Unset {
+    let mut unset = Unset::default();
+    each_text(selection, &mut |at, text| {
+        let mut lookup = |name: &str, default: Option<&str>| {
+            let value = std::env::var(name).ok().filter(|value| !value.is_empty()).or(default.map(String::from));
+            if value.is_none() {
+                let fix = format!("set it before `serve` or `call`, or write `${{{name}:-default}}`");
+                diagnostics.add(Code::UnsetVariable, at, format!("the environment variable {name} is not set"), fix);
+                unset.0.push((at.clone(), name.into()));
+            }
+            value
+        };
+        match substitute(text, &mut lookup) {
+            Some(expanded) => *text = expanded,
+            None => diagnostics.add(
+                Code::InvalidValue,
+                at,
+                "this is not a whole variable",
+                "write `${NAME}` or `${NAME:-default}`",
+            ),
+        }
+    });
+    unset
+}
+
+/// Visits the texts in which variables work: all under `upstream`, and each base URL of a single operation.
+fn each_text(selection: &mut Value, visit: &mut dyn FnMut(&At, &mut String)) {
+    fn walk(value: &mut Value, at: &At, visit: &mut dyn FnMut(&At, &mut String)) {
+        match value {
+            Value::String(text) if text.contains("${") => visit(at, text),
+            Value::Array(items) => {
+                items.iter_mut().enumerate().for_each(|(index, item)| walk(item, &at.key(index), visit))
+            }
+            Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| walk(field, &at.key(key), visit)),
+            _ => {}
+        }
+    }
+    if let Some(upstream) = selection.get_mut("upstream") {
+        walk(upstream, &At::top("upstream"), visit);
+    }
+    for (name, tool) in selection.get_mut("tools").and_then(Value::as_object_mut).into_iter().flatten() {
+        if let Some(url) = tool.get_mut("url") {
+            walk(url, &At::top("tools").key(name).key("url"), visit);
+        }
+    }
+}
+
+/// None if a variable is malformed.
+fn substitute(text: &str, lookup: &mut dyn FnMut(&str, Option<&str>) -> Option<String>) -> Option<String> {
+    let (mut done, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once("${") {
+        let (inner, after) = after.split_once('}')?;
+        let (name, default) = inner.split_once(":-").map_or((inner, None), |(name, default)| (name, Some(default)));
+        (!name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')).then_some(())?;
+        done += before;
+        done += &lookup(name, default).unwrap_or_else(|| format!("${{{name}}}"));
+        rest = after;
+    }
+    Some(done + rest)
+}

@@ -1,0 +1,150 @@
+//! A document that is parsed only where it is looked at, so that size and faults elsewhere cost nothing.
+
+use std::{borrow::Cow, cell::OnceCell};
+
+use indexmap::IndexMap;
+use serde_json::{Value, value::RawValue};
+
+use crate::{text, yaml};
+
+/// References that only lead to further references are followed this far.
+const MAX_HOPS: usize = 64;
+
+/// The text of a document or an overlay as JSON, whichever way it was written.
+pub fn json_text(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
+    if bytes.len() > yaml::MAX_BYTES {
+        return Err(format!("it is larger than the limit of {} MiB", yaml::MAX_BYTES >> 20));
+    }
+    let text = text::decode(bytes)?;
+    match text.trim_start().chars().next() {
+        None => Err("it is empty".into()),
+        Some('<') => Err("it is a web page or XML; use the address of the raw JSON or YAML document".into()),
+        Some('{') => Ok(text),
+        Some(_) => Ok(yaml::parse(&text)
+            .map_err(|error| format!("it is not valid YAML: {}", error.message))?
+            .to_string()
+            .into()),
+    }
+}
+
+pub fn parse_value(json: &str) -> Result<Value, String> {
+    serde_json::from_str(json).map(|yaml::Json(value)| value).map_err(|error| match error.to_string() {
+        message if message.starts_with("recursion limit") => {
+            format!("it is nested deeper than {} levels", yaml::MAX_DEPTH)
+        }
+        message => format!("it is not valid JSON: {message}"),
+    })
+}
+
+pub struct Node<'t> {
+    raw: &'t RawValue,
+    children: OnceCell<Box<IndexMap<String, Node<'t>>>>,
+    value: OnceCell<Box<Result<Value, String>>>,
+}
+
+impl<'t> Node<'t> {
+    fn new(raw: &'t RawValue) -> Self {
+        Self { raw, children: OnceCell::new(), value: OnceCell::new() }
+    }
+
+    pub fn children(&self) -> &IndexMap<String, Node<'t>> {
+        self.children.get_or_init(|| {
+            let text = self.raw.get();
+            Box::new(if text.starts_with('[') {
+                let items = serde_json::from_str::<Vec<&RawValue>>(text).unwrap_or_default();
+                items.into_iter().enumerate().map(|(index, raw)| (index.to_string(), Self::new(raw))).collect()
+            } else {
+                Self::members(text).unwrap_or_default()
+            })
+        })
+    }
+
+    fn members(text: &'t str) -> serde_json::Result<IndexMap<String, Self>> {
+        let members: IndexMap<String, &RawValue> = serde_json::from_str(text)?;
+        Ok(members.into_iter().map(|(key, raw)| (key, Self::new(raw))).collect())
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        self.children().get(key)
+    }
+
+    pub fn value(&self) -> Result<&Value, String> {
+        self.value.get_or_init(|| Box::new(parse_value(self.raw.get()))).as_ref().as_ref().map_err(Clone::clone)
+    }
+
+    /// A few fields of this node, read without keeping the rest.
+    pub fn peek<T: serde::Deserialize<'t>>(&self) -> Option<T> {
+        serde_json::from_str(self.raw.get()).ok()
+    }
+}
+
+pub struct Document<'t> {
+    root: IndexMap<String, Node<'t>>,
+    pub is_swagger: bool,
+}
+
+impl<'t> Document<'t> {
+    pub fn new(json: &'t str) -> Result<Self, String> {
+        const NOT_OPENAPI: &str = "it is not an OpenAPI document: it has no `openapi` or `swagger` version at its top";
+        let root = Node::members(json).map_err(|error| match error.is_data() {
+            true => NOT_OPENAPI.into(),
+            false => format!("it is not valid JSON: {error}"),
+        })?;
+        let version = root.get("openapi").or(root.get("swagger")).ok_or(NOT_OPENAPI)?.raw.get().trim_matches('"');
+        let is_swagger = match version.split(['.', '-']).collect::<Vec<_>>()[..] {
+            ["2", ..] => true,
+            ["3"] | ["3", "0" | "1" | "2", ..] => false,
+            _ => {
+                let version = text::shorten(version, 20);
+                return Err(format!("it has version {version}; Strait reads Swagger 2.0 and OpenAPI 3.0, 3.1 and 3.2"));
+            }
+        };
+        Ok(Self { root, is_swagger })
+    }
+
+    pub fn top(&self, key: &str) -> Option<&Node<'t>> {
+        self.root.get(key)
+    }
+
+    pub fn top_value(&self, key: &str) -> &Value {
+        self.top(key).and_then(|node| node.value().ok()).unwrap_or(&Value::Null)
+    }
+
+    /// The node that a `$ref` names. Only the pinned bytes are ever looked at.
+    pub fn node(&self, reference: &str) -> Result<&Node<'t>, String> {
+        let Some(pointer) = reference.strip_prefix("#/") else {
+            return Err(match reference.starts_with('#') {
+                true => format!("`$ref: {reference}` is not a JSON pointer"),
+                false => format!(
+                    "`$ref: {reference}` leads out of the pinned file; `strait init` gathers such files into one"
+                ),
+            });
+        };
+        let mut keys = pointer_keys(pointer).into_iter();
+        let first = keys.next().and_then(|key| self.root.get(&key));
+        let found = first.and_then(|first| keys.try_fold(first, |node, key| node.get(&key)));
+        found.ok_or_else(|| format!("`$ref: {reference}` leads nowhere"))
+    }
+
+    pub fn target(&self, reference: &str) -> Result<&Value, String> {
+        self.node(reference)?.value().map_err(|error| format!("`{reference}` cannot be read: {error}"))
+    }
+
+    /// The value itself, or what its chain of references ends at.
+    pub fn resolve<'d>(&'d self, mut value: &'d Value) -> Result<&'d Value, String> {
+        for _ in 0..MAX_HOPS {
+            match value["$ref"].as_str() {
+                Some(reference) => value = self.target(reference)?,
+                None => return Ok(value),
+            }
+        }
+        Err(format!("`$ref: {}` is part of a reference loop", value["$ref"].as_str().unwrap_or_default()))
+    }
+}
+
+/// The keys of a JSON pointer as it is written in a URL fragment, after `#/`.
+pub fn pointer_keys(pointer: &str) -> Vec<String> {
+    let decode =
+        |key| percent_encoding::percent_decode_str(key).decode_utf8_lossy().replace("~1", "/").replace("~0", "~");
+    pointer.split('/').map(decode).collect()
+}

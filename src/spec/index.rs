@@ -1,0 +1,128 @@
+//! The list of a document's operations, made without parsing any of them whole.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Document, Node};
+
+const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
+
+pub struct Entry<'d, 't> {
+    /// Such as `GET /orders`.
+    pub label: String,
+    pub method: String,
+    pub path: &'d str,
+    pub id: Option<String>,
+    pub(super) node: &'d Node<'t>,
+    /// The path item, then any that it refers to.
+    pub(super) items: Vec<&'d Node<'t>>,
+}
+
+impl Entry<'_, '_> {
+    pub fn is_safe(&self) -> bool {
+        self.method == "GET" || self.method == "HEAD"
+    }
+}
+
+pub struct Index<'d, 't> {
+    pub document: &'d Document<'t>,
+    pub entries: Vec<Entry<'d, 't>>,
+    /// Paths whose operations cannot be listed, and why.
+    pub unreadable: Vec<(&'d str, String)>,
+    named: HashMap<String, Vec<usize>>,
+}
+
+#[derive(Deserialize)]
+struct Head {
+    #[serde(rename = "operationId", default)]
+    id: Value,
+}
+
+impl<'d, 't> Index<'d, 't> {
+    pub fn new(document: &'d Document<'t>) -> Self {
+        let mut index = Self { document, entries: Vec::new(), unreadable: Vec::new(), named: HashMap::new() };
+        let paths = document.top("paths").map(|paths| chain(document, paths).0).unwrap_or_default();
+        for (path, item) in paths.into_iter().flat_map(Node::children) {
+            if !path.starts_with("x-") && path != "$ref" {
+                index.add_path(path, item);
+            }
+        }
+        index
+    }
+
+    fn add_path(&mut self, path: &'d str, item: &'d Node<'t>) {
+        let (items, fault) = chain(self.document, item);
+        self.unreadable.extend(fault.map(|fault| (path, fault)));
+        let standard = items.iter().flat_map(|item| item.children()).filter(|(key, _)| METHODS.contains(&key.as_str()));
+        let additional = items.iter().filter_map(|item| item.get("additionalOperations")).flat_map(Node::children);
+        for (method, node) in standard
+            .map(|(key, node)| (key.to_uppercase(), node))
+            .chain(additional.map(|(key, node)| (key.clone(), node)))
+        {
+            let label = format!("{method} {path}");
+            if self.named.contains_key(&label) {
+                continue;
+            }
+            let id_of = |node: &&Node<'t>| node.peek::<Head>().and_then(|head| head.id.as_str().map(String::from));
+            let id = id_of(&node).or_else(|| chain(self.document, node).0.iter().find_map(id_of));
+            for name in id.iter().filter(|id| **id != label).chain([&label]) {
+                self.named.entry(name.clone()).or_default().push(self.entries.len());
+            }
+            self.entries.push(Entry { label, method, path, id, node, items: items.clone() });
+        }
+    }
+
+    /// The operation with this operationId or `METHOD /path`, or else the fault and a fix.
+    pub fn find(&self, name: &str) -> Result<&Entry<'d, 't>, (String, String)> {
+        let label = name
+            .trim()
+            .split_once(char::is_whitespace)
+            .map(|(method, path)| format!("{} {}", method.to_uppercase(), path.trim()));
+        match self.named.get(name).or_else(|| self.named.get(label.as_deref()?)).map(Vec::as_slice) {
+            Some([only]) => Ok(&self.entries[*only]),
+            Some(several) => {
+                let labels: Vec<_> = several.iter().map(|at| format!("`{}`", self.entries[*at].label)).collect();
+                Err((format!("several operations have the id `{name}`"), format!("name one of {}", labels.join(", "))))
+            }
+            None => {
+                if let Some((path, fault)) =
+                    self.unreadable.iter().find(|(path, _)| name.ends_with(&format!(" {path}")))
+                {
+                    return Err((
+                        format!("the path `{path}` cannot be read: {fault}"),
+                        "mend the document with an overlay".into(),
+                    ));
+                }
+                let known =
+                    self.entries.iter().flat_map(|entry| entry.id.as_deref().into_iter().chain([entry.label.as_str()]));
+                let fix = crate::text::near_miss(name, known).map(|near| format!("did you mean `{near}`?"));
+                Err((
+                    format!("the document has no operation `{name}`"),
+                    fix.unwrap_or("`strait ops` lists them".into()),
+                ))
+            }
+        }
+    }
+
+    /// The shortest name that picks this operation and no other.
+    pub fn name_of<'e>(&self, entry: &'e Entry<'_, '_>) -> &'e str {
+        entry.id.as_deref().filter(|id| self.named.get(*id).is_some_and(|all| all.len() == 1)).unwrap_or(&entry.label)
+    }
+}
+
+/// A node followed by those that it refers to, and the fault that ended the chain early, if any.
+fn chain<'d, 't>(document: &'d Document<'t>, first: &'d Node<'t>) -> (Vec<&'d Node<'t>>, Option<String>) {
+    let mut nodes = vec![first];
+    while let Some(reference) = nodes.last().and_then(|node| node.get("$ref")).and_then(Node::peek::<String>) {
+        match document.node(&reference) {
+            Ok(next) if nodes.iter().any(|seen| std::ptr::eq(*seen, next)) => {
+                return (nodes, Some(format!("`$ref: {reference}` is part of a reference loop")));
+            }
+            Ok(next) => nodes.push(next),
+            Err(fault) => return (nodes, Some(fault)),
+        }
+    }
+    (nodes, None)
+}

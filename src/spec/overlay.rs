@@ -1,0 +1,101 @@
+//! OpenAPI Overlay files, with which an owner mends a document without editing it.
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json_path::JsonPath;
+
+use crate::contract::{Step, Steps};
+
+#[derive(Deserialize)]
+struct Overlay {
+    overlay: Value,
+    actions: Vec<Action>,
+}
+
+#[derive(Deserialize)]
+struct Action {
+    target: String,
+    update: Option<Value>,
+    copy: Option<String>,
+    #[serde(default)]
+    remove: bool,
+}
+
+/// Applies the overlay, and returns the targets that matched nothing.
+pub fn apply_overlay(document: &mut Value, overlay: Value) -> Result<Vec<String>, String> {
+    let overlay = Overlay::deserialize(overlay).map_err(|error| format!("it is not an OpenAPI Overlay: {error}"))?;
+    if !overlay.overlay.to_string().trim_start_matches('"').starts_with("1.") {
+        return Err(format!("it has version {}; Strait reads Overlay 1.0 and 1.1", overlay.overlay));
+    }
+    let mut unmatched = Vec::new();
+    for action in overlay.actions {
+        let mut targets = locate(document, &action.target)?;
+        if targets.is_empty() {
+            unmatched.push(action.target.clone());
+        }
+        if action.remove {
+            // From the back of each list, so that one removal does not move the next.
+            targets.sort_by_key(|target| (target.0.len(), target.0.last().map(position)));
+            targets.dedup();
+            targets.into_iter().rev().for_each(|target| remove(document, target));
+            continue;
+        }
+        let update = match (action.update, &action.copy) {
+            (Some(update), None) => update,
+            (None, Some(source)) => match &locate(document, source)?[..] {
+                [only] => only.get(document).cloned().unwrap_or_default(),
+                found => return Err(format!("`copy: {source}` must match one node, and matches {}", found.len())),
+            },
+            _ => {
+                return Err(format!(
+                    "the action on `{}` needs one of `update`, `copy` and `remove: true`",
+                    action.target
+                ));
+            }
+        };
+        for target in targets {
+            match (target.get_mut(document), update.clone()) {
+                (Some(Value::Array(items)), item) if !item.is_array() => items.push(item),
+                (Some(Value::Object(_)), update) if !update.is_object() => {
+                    return Err(format!("`{}` is an object, so its `update` must be one", action.target));
+                }
+                (Some(node), update) => merge(node, update),
+                (None, _) => {}
+            }
+        }
+    }
+    Ok(unmatched)
+}
+
+fn position(step: &Step) -> usize {
+    if let Step::Index(index) = step { *index } else { 0 }
+}
+
+fn locate(document: &Value, query: &str) -> Result<Vec<Steps>, String> {
+    let path = JsonPath::parse(query)
+        .map_err(|error| format!("`{query}` is not an RFC 9535 JSONPath ({error}); write odd names as ['/a/b']"))?;
+    let step = |element: &serde_json_path::PathElement<'_>| match element.as_index() {
+        Some(index) => Step::Index(index),
+        None => Step::Key(element.as_name().unwrap_or_default().into()),
+    };
+    Ok(path.query_located(document).locations().map(|location| Steps(location.iter().map(step).collect())).collect())
+}
+
+fn remove(document: &mut Value, mut target: Steps) {
+    let last = target.0.pop();
+    match (target.get_mut(document), last) {
+        (Some(Value::Object(fields)), Some(Step::Key(key))) => drop(fields.shift_remove(&key)),
+        (Some(Value::Array(items)), Some(Step::Index(index))) if index < items.len() => drop(items.remove(index)),
+        _ => {}
+    }
+}
+
+fn merge(node: &mut Value, update: Value) {
+    match (node, update) {
+        (Value::Object(fields), Value::Object(updates)) => {
+            updates.into_iter().for_each(|(key, update)| merge(fields.entry(key).or_insert(Value::Null), update));
+        }
+        (Value::Array(items), Value::Array(more)) => items.extend(more),
+        (node, update) => *node = update,
+    }
+}

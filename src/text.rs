@@ -1,0 +1,36 @@
+//! Small operations on text that several modules need.
+
+/// At most `limit` characters, ending in an ellipsis if any were cut.
+pub fn shorten(text: &str, limit: usize) -> String {
+    match text.chars().nth(limit) {
+        None => text.into(),
+        Some(_) => text.chars().take(limit.saturating_sub(1)).chain(['…']).collect(),
+    }
+}
+
+/// The known name that `name` is most likely a typo of.
+pub fn near_miss<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
+    let name = shorten(name, 200).to_lowercase();
+    let distances = known.into_iter().map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known));
+    let (distance, nearest) = distances.min_by_key(|(distance, _)| *distance)?;
+    (distance <= (name.chars().count() / 3).max(1)).then_some(nearest)
+}
+
+/// One line with no control characters, so that text from a document cannot drive a terminal or end a YAML comment.
+pub fn one_line(text: &str) -> String {
+    let is_break = |c: char| {
+        c.is_whitespace()
+            || c.is_control()
+            || ('\u{202a}'..='\u{202e}').contains(&c)
+            || ('\u{2066}'..='\u{2069}').contains(&c)
+    };
+    text.split(is_break).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// The text of a file in UTF-8, or in UTF-16 with a byte order mark.
+pub fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, &'static str> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text),
+        (_, _, true) => Err("it is not UTF-8 text; save it as UTF-8"),
+    }
+}

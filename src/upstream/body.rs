@@ -1,0 +1,112 @@
+//! Writes a request's body in its media type.
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::{
+    Unsendable,
+    style::{self, Escape, Problem},
+};
+use crate::contract::{Body, BodyFormat, Part, Place, Step, Steps, decode_base64, is_json};
+
+/// The `Content-Type` and the bytes.
+pub fn encode(body: &Body, value: &Value) -> Result<(String, Vec<u8>), Unsendable> {
+    let whole = |problem| Unsendable { place: Place::BODY, problem };
+    let bytes = match &body.format {
+        BodyFormat::Json => value.to_string().into(),
+        BodyFormat::JsonLines => each(value).iter().map(|line| format!("{line}\n")).collect::<String>().into(),
+        BodyFormat::Text => style::scalar(value).map_err(whole)?.into(),
+        BodyFormat::Binary => file(value).map_err(whole)?,
+        BodyFormat::Form(parts) => {
+            let pairs = fields(value, parts, |name, value, part| form_pairs(name, value, part, parts, Escape::URL))?;
+            style::query_text(&pairs).replace("%20", "+").into()
+        }
+        BodyFormat::Multipart(parts) => {
+            let sections = fields(value, parts, |name, value, part| sections(name, value, part, parts))?;
+            // Taken from the content, so that no content can hold it, and equal calls send equal bytes.
+            let boundary = format!("strait-{}", &crate::spec::sha256(&sections.concat())[..32]);
+            let framed =
+                sections.iter().flat_map(|section| [format!("--{boundary}\r\n").as_bytes(), section, b"\r\n"].concat());
+            let bytes = framed.chain(format!("--{boundary}--\r\n").bytes()).collect();
+            return Ok((format!("multipart/form-data; boundary={boundary}"), bytes));
+        }
+    };
+    let needs_charset =
+        matches!(body.format, BodyFormat::Text) && !bytes.is_ascii() && !body.media_type.contains("charset");
+    Ok((format!("{}{}", body.media_type, if needs_charset { "; charset=utf-8" } else { "" }), bytes))
+}
+
+fn each(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+fn file(value: &Value) -> Result<Vec<u8>, Problem> {
+    value.as_str().and_then(decode_base64).ok_or_else(|| "must be file content, as base64".into())
+}
+
+fn fields<T>(
+    value: &Value,
+    parts: &IndexMap<String, Part>,
+    write: impl Fn(&str, &Value, &Part) -> Result<Vec<T>, Problem>,
+) -> Result<Vec<T>, Unsendable> {
+    let (mut written, plain) = (Vec::new(), Part::default());
+    for (name, field) in value.as_object().into_iter().flatten().filter(|(_, field)| !field.is_null()) {
+        let part = parts.get(name).or(parts.get(Part::OTHERS)).unwrap_or(&plain);
+        let place = || Place::Body(Steps(vec![Step::Key(name.clone())]));
+        written.extend(write(name, field, part).map_err(|problem| Unsendable { place: place(), problem })?);
+    }
+    Ok(written)
+}
+
+fn form_pairs(
+    name: &str,
+    value: &Value,
+    part: &Part,
+    parts: &IndexMap<String, Part>,
+    escape: Escape,
+) -> Result<Vec<(String, String)>, Problem> {
+    let Some(style) = &part.style else {
+        return Ok(texts(value, part).into_iter().map(|(_, text)| (name.into(), escape.apply(&text))).collect());
+    };
+    let pairs = style::pairs(name, value, style, escape)?;
+    style::keep_apart(name, &pairs, parts.keys().map(String::as_str))?;
+    Ok(pairs)
+}
+
+/// A field with no style: each item on its own, as JSON where it is structured.
+fn texts<'p>(value: &Value, part: &'p Part) -> Vec<(Option<&'p str>, String)> {
+    let media_type = part.media_type.as_deref();
+    if media_type.is_some_and(is_json) {
+        return vec![(media_type, value.to_string())];
+    }
+    let text = |item| {
+        style::scalar(item).map_or_else(|_| (Some("application/json"), item.to_string()), |text| (media_type, text))
+    };
+    each(value).iter().map(text).collect()
+}
+
+fn sections(name: &str, value: &Value, part: &Part, parts: &IndexMap<String, Part>) -> Result<Vec<Vec<u8>>, Problem> {
+    let section = |name: &str, media_type: Option<&str>, content: &[u8]| {
+        if name.contains(|c: char| c.is_control() || c == '"' || c == '\\') {
+            return Err("has a field name with a quote, a backslash or a line break".to_owned());
+        }
+        let filename = if part.file { format!("; filename=\"{name}\"") } else { String::new() };
+        let media_type = media_type.map(|media_type| format!("Content-Type: {media_type}\r\n")).unwrap_or_default();
+        Ok([
+            format!("Content-Disposition: form-data; name=\"{name}\"{filename}\r\n{media_type}\r\n").as_bytes(),
+            content,
+        ]
+        .concat())
+    };
+    if part.file && each(value).iter().all(Value::is_string) {
+        let media_type = part.media_type.as_deref().or(Some("application/octet-stream"));
+        each(value).iter().map(|item| section(name, media_type, &file(item)?)).collect()
+    } else if part.style.is_some() {
+        form_pairs(name, value, part, parts, Escape::None)?
+            .iter()
+            .map(|(name, text)| section(name, None, text.as_bytes()))
+            .collect()
+    } else {
+        texts(value, part).iter().map(|(media_type, text)| section(name, *media_type, text.as_bytes())).collect()
+    }
+}

@@ -1,0 +1,119 @@
+//! Reads secrets, puts them on a request, and keeps them out of all that comes back.
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use http::{HeaderName, HeaderValue, header};
+use secrecy::{ExposeSecret, SecretString};
+
+use super::{Request, style::Escape};
+use crate::contract::{Auth, Location, Place, Secret};
+
+pub const MASK: &str = "[masked]";
+
+/// A file is read each time, so that a rotated secret is picked up.
+pub fn read_secret(secret: &Secret) -> Result<SecretString, String> {
+    let (text, source) = match secret {
+        Secret::Env(name) => {
+            (std::env::var(name).map_err(|_| "is not set".to_owned()), format!("the environment variable {name}"))
+        }
+        Secret::File(path) => {
+            let bytes = std::fs::read(path).map_err(|error| format!("cannot be read: {error}"));
+            (
+                bytes.and_then(|bytes| Ok(crate::text::decode(&bytes)?.into_owned())),
+                format!("the secret file {}", path.display()),
+            )
+        }
+    };
+    match text.as_deref().map(str::trim) {
+        Ok("") => Err(format!("{source} is empty")),
+        Ok(text) if text.contains(char::is_control) => Err(format!("{source} must hold one line")),
+        Ok(text) => Ok(text.into()),
+        Err(fault) => Err(format!("{source} {fault}")),
+    }
+}
+
+/// A credential as it is sent.
+#[derive(Clone)]
+pub struct Credential {
+    place: Place,
+    prefix: String,
+    value: SecretString,
+    /// What the value was made from.
+    pub secrets: Secrets,
+}
+
+impl Credential {
+    pub fn new(auth: &Auth, secret: SecretString) -> Self {
+        let mut secrets = Secrets::default();
+        secrets.add(secret.expose_secret());
+        let (prefix, value) = match auth {
+            Auth::Basic { username, .. } => {
+                ("Basic ", STANDARD.encode(format!("{username}:{}", secret.expose_secret())).into())
+            }
+            Auth::ApiKey { prefix, .. } => (prefix.as_str(), secret),
+            Auth::Bearer(_) => ("Bearer ", secret),
+        };
+        secrets.add(value.expose_secret());
+        Self { place: auth.place(), prefix: prefix.into(), value, secrets }
+    }
+
+    /// Stands in for the credential in a request that is only shown.
+    pub fn masked(auth: &Auth) -> Self {
+        Self { value: "***".into(), ..Self::new(auth, "".into()) }
+    }
+
+    pub fn sign(&self, request: &mut Request) -> Result<(), &'static str> {
+        const UNSENDABLE: &str = "the credential holds characters that cannot be sent";
+        let Place::Parameter(location, name) = &self.place else { return Err(UNSENDABLE) };
+        let text = format!("{}{}", self.prefix, self.value.expose_secret());
+        let (name, text) = match location {
+            Location::Header => (HeaderName::try_from(name).map_err(|_| UNSENDABLE)?, text),
+            Location::Cookie => {
+                let earlier = request.headers.get(header::COOKIE).and_then(|value| value.to_str().ok());
+                (
+                    header::COOKIE,
+                    format!("{}{name}={text}", earlier.map(|earlier| format!("{earlier}; ")).unwrap_or_default()),
+                )
+            }
+            _ => {
+                request.url.query_pairs_mut().append_pair(name, &text);
+                return Ok(());
+            }
+        };
+        let mut value = HeaderValue::try_from(text).map_err(|_| UNSENDABLE)?;
+        value.set_sensitive(true);
+        request.headers.insert(name, value);
+        Ok(())
+    }
+}
+
+/// The texts that must not leave Strait, in each spelling that an API may echo.
+#[derive(Clone, Default)]
+pub struct Secrets(Vec<SecretString>);
+
+impl Secrets {
+    pub fn add(&mut self, secret: &str) {
+        let as_form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+        for spelling in [secret.to_owned(), Escape::URL.apply(secret), as_form] {
+            if !spelling.is_empty() && !self.0.iter().any(|known| known.expose_secret() == spelling) {
+                self.0.push(spelling.into());
+            }
+        }
+    }
+
+    pub fn is_in(&self, text: &str, shortest: usize) -> bool {
+        self.0
+            .iter()
+            .map(ExposeSecret::expose_secret)
+            .any(|secret| (shortest..=text.len()).contains(&secret.len()) && text.contains(secret))
+    }
+
+    /// Masks each secret of at least `shortest` bytes, and says whether there was any.
+    pub fn scrub(&self, text: &mut String, shortest: usize) -> bool {
+        let found = self.is_in(text, shortest);
+        for secret in self.0.iter().map(ExposeSecret::expose_secret).filter(|secret| found && secret.len() >= shortest)
+        {
+            *text = text.replace(secret, MASK);
+        }
+        found
+    }
+}

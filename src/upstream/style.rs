@@ -1,0 +1,171 @@
+//! Writes one value in one of OpenAPI's styles. A value that a style could not give back whole is refused.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+
+use crate::contract::{Style, float};
+
+/// All but RFC 3986's unreserved characters.
+const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const LABEL_ITEM: &AsciiSet = &COMPONENT.add(b'.');
+/// `allowReserved`, short of the characters that would end the value or change its meaning.
+const RESERVED_ITEM: &AsciiSet = &COMPONENT
+    .remove(b':')
+    .remove(b'/')
+    .remove(b'?')
+    .remove(b'@')
+    .remove(b'!')
+    .remove(b'$')
+    .remove(b'(')
+    .remove(b')')
+    .remove(b'*');
+const RESERVED: &AsciiSet = &RESERVED_ITEM.remove(b',');
+
+pub type Problem = String;
+
+/// How text is made safe for where it goes.
+#[derive(Clone, Copy)]
+pub enum Escape {
+    Percent(&'static AsciiSet),
+    None,
+}
+
+impl Escape {
+    pub const URL: Self = Self::Percent(COMPONENT);
+
+    pub fn apply(self, text: &str) -> String {
+        match self {
+            Self::Percent(set) => utf8_percent_encode(text, set).to_string(),
+            Self::None => text.into(),
+        }
+    }
+}
+
+pub fn scalar(value: &Value) -> Result<String, Problem> {
+    match value {
+        Value::String(text) => Ok(text.clone()),
+        // Rust prints no exponent, which few APIs read.
+        Value::Number(number) if number.is_f64() => Ok(float(number).to_string()),
+        Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
+        _ => Err("must hold only text, numbers and booleans".into()),
+    }
+}
+
+/// A list's items, or an object's keys and values, joined.
+fn joined(value: &Value, separator: char, key_joint: Option<char>, escape: Escape) -> Result<String, Problem> {
+    let between = if ",.;".contains(separator) { separator.to_string() } else { escape.apply(&separator.to_string()) };
+    let item = |text: String, joint: Option<char>| match escape.apply(&text) {
+        written if written.contains(&between) || joint.is_some_and(|joint| written.contains(joint)) => {
+            Err(format!("has an item that holds {separator:?} or `=`, which the API would read as a separator"))
+        }
+        written => Ok(written),
+    };
+    let pieces: Result<Vec<_>, Problem> = match value {
+        Value::Array(items) => items.iter().map(|each| item(scalar(each)?, None)).collect(),
+        Value::Object(fields) => {
+            let joint = key_joint.map_or(between.clone(), String::from);
+            fields
+                .iter()
+                .map(|(key, each)| {
+                    Ok(format!("{}{joint}{}", item(key.clone(), key_joint)?, item(scalar(each)?, None)?))
+                })
+                .collect()
+        }
+        value => return Ok(escape.apply(&scalar(value)?)),
+    };
+    Ok(pieces?.join(&between))
+}
+
+/// The value as one piece of text, for a path or a header.
+pub fn text(name: &str, value: &Value, style: &Style, escape: Escape) -> Result<String, Problem> {
+    let is_nested = value.is_array() || value.is_object();
+    match *style {
+        Style::Delimited { separator, explode, .. } => joined(value, separator, explode.then_some('='), escape),
+        Style::Label { explode: true } if is_nested => {
+            Ok(format!(".{}", joined(value, '.', Some('='), Escape::Percent(LABEL_ITEM))?))
+        }
+        Style::Label { .. } => Ok(format!(".{}", joined(value, ',', None, escape)?)),
+        Style::Matrix { explode } => {
+            let style = Style::Delimited { separator: ',', explode, allow_reserved: false };
+            let write = |(key, text): (String, String)| {
+                format!(";{}{}{text}", escape.apply(&key), if text.is_empty() { "" } else { "=" })
+            };
+            Ok(pairs(name, value, &style, escape)?.into_iter().map(write).collect())
+        }
+        _ => Ok(escape.apply(&value.to_string())),
+    }
+}
+
+/// The value as pairs of a plain name and escaped text, for a query, a form or cookies.
+pub fn pairs(name: &str, value: &Value, style: &Style, escape: Escape) -> Result<Vec<(String, String)>, Problem> {
+    let (separator, explode, escape) = match *style {
+        Style::Delimited { separator, explode, allow_reserved: true } if matches!(escape, Escape::Percent(_)) => {
+            let is_joined = !explode && (value.is_array() || value.is_object());
+            (separator, explode, Escape::Percent(if is_joined { RESERVED_ITEM } else { RESERVED }))
+        }
+        Style::Delimited { separator, explode, .. } => (separator, explode, escape),
+        Style::Cookie { explode } => (',', explode, Escape::None),
+        Style::DeepObject => {
+            let mut found = Vec::new();
+            deep(name.into(), value, escape, &mut found)?;
+            return Ok(found);
+        }
+        _ => return Ok(vec![(name.into(), escape.apply(&value.to_string()))]),
+    };
+    let pair = |key: &str, value| Ok((key.to_owned(), escape.apply(&scalar(value)?)));
+    match value {
+        Value::Array(items) if explode || items.is_empty() => items.iter().map(|item| pair(name, item)).collect(),
+        Value::Object(fields) if explode || fields.is_empty() => {
+            fields.iter().map(|(key, field)| pair(key, field)).collect()
+        }
+        value => Ok(vec![(name.into(), joined(value, separator, None, escape)?)]),
+    }
+}
+
+/// OpenAPI defines one level. Below it this follows Rails and Stripe, whose documents use the style most.
+fn deep(name: String, value: &Value, escape: Escape, found: &mut Vec<(String, String)>) -> Result<(), Problem> {
+    match value {
+        Value::Null => {}
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                if key.is_empty() || key.contains(['[', ']']) {
+                    return Err(
+                        "has a key that is empty or holds a bracket, which the API would read as nesting".into()
+                    );
+                }
+                deep(format!("{name}[{key}]"), field, escape, found)?;
+            }
+        }
+        Value::Array(items) => {
+            let is_flat = !items.iter().any(|item| item.is_array() || item.is_object());
+            for (index, item) in items.iter().enumerate() {
+                deep(if is_flat { format!("{name}[]") } else { format!("{name}[{index}]") }, item, escape, found)?;
+            }
+        }
+        value => found.push((name, escape.apply(&scalar(value)?))),
+    }
+    Ok(())
+}
+
+/// Refuses a map whose keys would pose as another parameter or field.
+pub fn keep_apart<'n>(
+    name: &str,
+    written: &[(String, String)],
+    others: impl Iterator<Item = &'n str> + Clone,
+) -> Result<(), Problem> {
+    let stem = |key: &str| key.split('[').next().unwrap_or_default().trim().to_lowercase();
+    let poses = |key: &String| {
+        key != name
+            && others
+                .clone()
+                .any(|other| other != name && (other == key || (stem(other) == stem(key) && stem(key) != stem(name))))
+    };
+    match written.iter().any(|(key, _)| poses(key)) {
+        true => Err("has a key that is the name of another input of the API; leave that key out".into()),
+        false => Ok(()),
+    }
+}
+
+pub fn query_text(pairs: &[(String, String)]) -> String {
+    pairs.iter().map(|(key, text)| format!("{}={text}", Escape::URL.apply(key))).collect::<Vec<_>>().join("&")
+}
