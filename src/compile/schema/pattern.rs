@@ -24,7 +24,7 @@ fn as_ecma(pattern: &str) -> String {
     if let Some(rest) = pattern.strip_prefix("(?i)") {
         return format!("(?i:{})", as_ecma(rest));
     }
-    let pattern = pattern.replace("(?P<", "(?<");
+    let pattern = without_vast_counts(&pattern.replace("(?P<", "(?<"));
     let (mut out, mut chars, mut in_class) = (String::new(), pattern.chars().peekable(), false);
     let mut after_class_escape = false;
     while let Some(char) = chars.next() {
@@ -61,4 +61,10 @@ fn as_ecma(pattern: &str) -> String {
         }
     }
     out
+}
+
+/// No message is ten million characters long, so `{0,2147483648}` means `{0,}`.
+fn without_vast_counts(pattern: &str) -> String {
+    let vast = regex::Regex::new(r"(\{[0-9]+,)[1-9][0-9]{7,}\}");
+    vast.map_or_else(|_| pattern.into(), |vast| vast.replace_all(pattern, "$1}").into())
 }
