@@ -1,0 +1,1 @@
+"""Runs Strait and its peers the way a user would: as processes, through public interfaces."""

@@ -1,0 +1,72 @@
+"""What a model sees of Strait, whichever MCP client carries the messages."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from jsonschema import Draft202012Validator
+
+MODERN = "2026-07-28"
+LEGACY = "2025-11-25"
+
+
+@dataclass
+class Launch:
+    """How a client starts a server on stdio."""
+
+    command: str
+    args: list[str]
+    cwd: str
+    env: dict[str, str]
+
+
+class ProtocolError(Exception):
+    """A JSON-RPC error, as opposed to a result with `isError`."""
+
+    def __init__(self, code: int, message: str):
+        super().__init__(f"{code}: {message}")
+        self.code = code
+
+
+class Agent:
+    """A connected client that holds every result to the rules of the envelope."""
+
+    def __init__(self, protocol_version: str, tools: list[dict], call_tool: Callable[..., dict]):
+        self.protocol_version = protocol_version
+        self.tools = {tool["name"]: tool for tool in tools}
+        self._call_tool = call_tool
+
+    def call(self, tool: str, /, **arguments: Any) -> dict:
+        result = self._call_tool(tool, arguments)
+        envelope = result["structuredContent"]
+        assert json.loads(result["content"][0]["text"]) == envelope
+        assert result.get("isError", False) == ("error" in envelope)
+
+        # Some clients skip this check for errors, so it is made here for all of them.
+        schema = self.tools[tool]["outputSchema"]
+        Draft202012Validator.check_schema(schema)
+        Draft202012Validator(schema).validate(envelope)
+        return envelope
+
+    def data(self, tool: str, /, **arguments: Any) -> Any:
+        """The data of a call that must succeed with nothing left out."""
+        envelope = self.call(tool, **arguments)
+        assert "error" not in envelope, envelope
+        assert "omitted" not in envelope, envelope
+        return envelope["data"]
+
+    def error_code(self, tool: str, /, **arguments: Any) -> str:
+        """The code of a call that must fail."""
+        envelope = self.call(tool, **arguments)
+        assert "error" in envelope, envelope
+        return envelope["error"]["code"]
+
+    def tool_for(self, operation: str) -> str:
+        """The name of the one tool that serves an operation, such as `GET /notes`."""
+        [name] = [
+            name
+            for name, tool in self.tools.items()
+            if tool["_meta"]["strait/contract"]["operation"] == operation
+        ]
+        return name

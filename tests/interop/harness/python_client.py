@@ -1,0 +1,41 @@
+"""An `Agent` on the official Python client."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from typing import Any
+
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, MCPError
+from mcp.client.stdio import StdioServerParameters, stdio_client
+
+from harness.agent import MODERN, Agent, Launch, ProtocolError
+
+
+@contextmanager
+def python_agent(server: Launch | str, era: str = MODERN) -> Iterator[Agent]:
+    if isinstance(server, Launch):
+        server = stdio_client(StdioServerParameters(**asdict(server)), errlog=sys.stderr)
+    client = Client(server, mode="auto" if era == MODERN else "legacy", read_timeout_seconds=60)
+
+    # The stack is closed by hand: the client would wrap a test's own failure in exception groups.
+    stack = ExitStack()
+    try:
+        portal = stack.enter_context(start_blocking_portal())
+        stack.enter_context(portal.wrap_async_context_manager(client))
+
+        def call_tool(name: str, arguments: dict) -> dict:
+            try:
+                return _as_json(portal.call(client.call_tool, name, arguments))
+            except MCPError as error:
+                raise ProtocolError(error.code, error.message) from error
+
+        listing = _as_json(portal.call(client.list_tools))
+        yield Agent(client.protocol_version, listing["tools"], call_tool)
+    finally:
+        stack.close()
+
+
+def _as_json(message: Any) -> dict:
+    return message.model_dump(mode="json", by_alias=True, exclude_unset=True)

@@ -1,0 +1,62 @@
+// Connects one of the official TypeScript clients and relays calls for typescript_client.py.
+// It prints the protocol version and the tools, then one line for each call that it reads.
+import { createInterface } from "node:readline";
+
+const settings = JSON.parse(process.argv[2]);
+const identity = { name: "strait-interop", version: "1.0.0" };
+
+function transportFrom({ StdioClientTransport, StreamableHTTPClientTransport }) {
+  return typeof settings.server === "string"
+    ? new StreamableHTTPClientTransport(new URL(settings.server))
+    : new StdioClientTransport(settings.server);
+}
+
+async function load(...modules) {
+  const loaded = modules.map((module) => import(`@modelcontextprotocol/${module}`));
+  return Object.assign({}, ...(await Promise.all(loaded)));
+}
+
+const connectors = {
+  async client() {
+    const library = await load("client", "client/stdio");
+    const client = new library.Client(identity, { versionNegotiation: { mode: settings.mode } });
+    await client.connect(transportFrom(library));
+    return { client, protocolVersion: client.getNegotiatedProtocolVersion() };
+  },
+
+  async sdk() {
+    const library = await load(
+      "sdk/client/index.js",
+      "sdk/client/stdio.js",
+      "sdk/client/streamableHttp.js",
+    );
+    const client = new library.Client(identity);
+    const transport = transportFrom(library);
+
+    // This client tells only its transport which version was agreed.
+    let protocolVersion;
+    const tellTransport = transport.setProtocolVersion?.bind(transport);
+    transport.setProtocolVersion = (version) => {
+      protocolVersion = version;
+      tellTransport?.(version);
+    };
+    await client.connect(transport);
+    return { client, protocolVersion };
+  },
+};
+
+const send = (message) => console.log(JSON.stringify(message));
+
+const { client, protocolVersion } = await connectors[settings.package]();
+// A client checks results only against the output schemas that it has listed.
+const { tools } = await client.listTools();
+send({ protocolVersion, tools });
+
+for await (const line of createInterface({ input: process.stdin })) {
+  try {
+    send({ result: await client.callTool(JSON.parse(line)) });
+  } catch (error) {
+    send({ thrown: { code: error.code ?? null, message: error.message } });
+  }
+}
+await client.close();

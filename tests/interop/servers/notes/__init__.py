@@ -1,0 +1,78 @@
+"""A mock API that records every request, for tests of the MCP side."""
+
+import hashlib
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+from harness.strait import Strait
+
+TOKEN = "notes-test-token"
+# The document does not allow a null tag. Real APIs send such nulls, and clients must take them.
+NOTE = {"id": 1, "text": "Buy milk", "tag": None}
+
+
+@dataclass
+class Request:
+    line: str
+    body: Any = None
+    authorization: str | None = f"Bearer {TOKEN}"
+
+
+class Notes(ThreadingHTTPServer):
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.requests: list[Request] = []
+
+    def select(self, strait: Strait) -> str:
+        """Gives `strait` a selection for this API, and returns its path."""
+        here = Path(__file__).parent
+        document = (here / "openapi.yaml").read_bytes()
+        selection = (here / "selection.yaml").read_text()
+        pinned = selection.replace("DOCUMENT_HASH", hashlib.sha256(document).hexdigest())
+        (strait.folder / "openapi.yaml").write_bytes(document)
+        (strait.folder / "notes.yaml").write_text(pinned)
+        strait.env |= {"NOTES_URL": f"http://127.0.0.1:{self.server_port}", "NOTES_TOKEN": TOKEN}
+        return "notes.yaml"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def answer(self) -> None:
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = json.loads(sent) if sent else None
+        line = f"{self.command} {self.path}"
+        self.server.requests.append(Request(line, body, self.headers["Authorization"]))
+
+        match line.partition("?")[0]:
+            case "GET /notes":
+                status, answer = 200, [NOTE]
+            case "GET /notes/1":
+                status, answer = 200, NOTE
+            case "POST /notes":
+                status, answer = 201, {"id": 2, **body}
+            case _:
+                status, answer = 404, {"message": "No such note."}
+
+        encoded = json.dumps(answer).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(encoded)))
+        self.end_headers()
+        self.wfile.write(encoded)
+
+    do_GET = do_POST = do_DELETE = answer
+
+
+@contextmanager
+def start() -> Iterator[Notes]:
+    with Notes() as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

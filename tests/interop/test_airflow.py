@@ -1,0 +1,70 @@
+"""The selection in docs/airflow.md, on a real Airflow."""
+
+import pytest
+
+from harness.docs import Page
+
+VARIABLES = "/api/v2/variables"
+
+
+@pytest.fixture
+def page(strait, airflow_api):
+    page = Page("airflow", strait, airflow_api)
+    page.adopt_selection()
+    strait.env |= {"AIRFLOW_URL": airflow_api.url, "AIRFLOW_TOKEN": airflow_api.secrets["writer"]}
+    return page
+
+
+@pytest.fixture
+def agent(strait, page):
+    with strait.agent(page.selection) as agent:
+        yield agent
+
+
+def test_a_variable_with_a_slash_in_its_key_is_created_and_read(agent, airflow_api):
+    variable = {"key": "reports/region", "value": "eu-west", "description": "Where reports run"}
+
+    assert agent.data("create_variable", **variable) == variable
+    assert airflow_api.get(f"{VARIABLES}/reports%2Fregion").items() >= variable.items()
+    assert agent.data("get_variable", key="reports/region") == variable
+
+
+def test_an_update_keeps_a_description_until_it_is_cleared(agent, airflow_api):
+    airflow_api.send("POST", VARIABLES, {"key": "batch", "value": "10", "description": "Rows"})
+    keys = {"variable_key": "batch", "key": "batch"}
+
+    agent.data("update_variable", **keys, value="20")
+    held = airflow_api.get(f"{VARIABLES}/batch")
+    assert (held["value"], held["description"]) == ("20", "Rows")
+
+    agent.data("update_variable", **keys, value="30", clear_fields=["description"])
+    held = airflow_api.get(f"{VARIABLES}/batch")
+    assert (held["value"], held["description"]) == ("30", None)
+
+
+def test_the_list_is_filtered_sorted_and_free_of_values(agent, airflow_api):
+    for key in ("queue.slow", "queue.fast", "unrelated"):
+        airflow_api.send("POST", VARIABLES, {"key": key, "value": "not for listing"})
+    fast, slow = ({"key": key, "description": None} for key in ("queue.fast", "queue.slow"))
+
+    assert agent.data("list_variables", key_contains="queue") == [fast, slow]
+    assert agent.data("list_variables", key_contains="queue", offset=1) == [slow]
+
+
+def test_a_taken_key_is_a_conflict(agent, airflow_api):
+    airflow_api.send("POST", VARIABLES, {"key": "taken", "value": "first"})
+
+    assert agent.error_code("create_variable", key="taken", value="second") == "conflict"
+    assert airflow_api.get(f"{VARIABLES}/taken")["value"] == "first"
+
+
+def test_a_missing_variable_is_not_found(agent):
+    assert agent.error_code("get_variable", key="missing") == "not_found"
+
+
+@pytest.mark.parametrize("user", ["reader", "stranger"])
+def test_only_an_operator_writes(strait, page, airflow_api, user):
+    strait.env["AIRFLOW_TOKEN"] = airflow_api.secrets.get(user, "not-a-token")
+    with strait.agent(page.selection) as agent:
+        assert agent.error_code("create_variable", key="refused", value="x") == "forbidden"
+    assert airflow_api.request("GET", f"{VARIABLES}/refused").status_code == 404
