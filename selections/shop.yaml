@@ -20,6 +20,7 @@ tools:
       min_total: {from: query.total_gte, minimum: 0, maximum: 100000}
     fixed:
       query.sort: -created
+    pagination: {style: cursor, position: query.after, next: body.next_cursor, size: query.limit}
     output:
       from: body.data
       fields: [id, status, total_usd, {customer_name: customer.name}]

@@ -6,6 +6,7 @@ mod cli;
 mod compile;
 mod contract;
 mod demo;
+mod expr;
 mod gateway;
 mod load;
 mod mcp;

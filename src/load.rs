@@ -48,7 +48,7 @@ impl Source {
     /// The catalog, unless a diagnostic is an error.
     pub fn compile(&mut self, dialect: Dialect) -> Option<Catalog> {
         let (catalog, found) = self.with_compiler(|compiler| compiler.compile())?;
-        self.diagnostics.0.extend(found.0);
+        self.diagnostics.merge(found);
         lint(&catalog, dialect, &mut self.diagnostics);
         (self.diagnostics.errors() == 0).then_some(catalog)
     }
@@ -61,12 +61,21 @@ impl Source {
                 *path = self.beside(path);
             }
         }
+        for path in selection
+            .upstream
+            .tls
+            .iter_mut()
+            .flat_map(|tls| [&mut tls.ca, &mut tls.certificate, &mut tls.key])
+            .flatten()
+        {
+            *path = self.beside(path);
+        }
         let at = At::top("spec");
         let bytes = self.pinned(&selection.spec.path, &selection.spec.sha256, &at)?;
         let json = spec::json_text(&bytes).map_err(|why| self.invalid(Code::InvalidDocument, &at, &why)).ok()?;
         let json = self.with_overlays(json, &selection)?;
         let document = Document::new(&json).map_err(|why| self.invalid(Code::InvalidDocument, &at, &why)).ok()?;
-        Some(work(Compiler::new(&Index::new(&document), &selection, &unset, &Arena::new())))
+        Some(work(Compiler::new(&Index::new(&document), &selection, &self.text, &unset, &Arena::new())))
     }
 
     /// A selection that is reached through a link names its files from where it really is.
@@ -96,11 +105,11 @@ impl Source {
             );
         });
         let (bytes, pin) = (bytes.ok()?, pin.trim());
-        let actual = spec::sha256(&bytes);
+        let actual = text::sha256(&bytes);
         if actual.eq_ignore_ascii_case(pin) {
             return Some(bytes);
         }
-        let fix = match spec::sha256(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").as_bytes()) == pin {
+        let fix = match text::sha256(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").as_bytes()) == pin {
             true => "only its line ends changed; restore it, and mark it `-text` in .gitattributes",
             false => "restore the file, or review the change and pin the new hash",
         };

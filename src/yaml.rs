@@ -37,7 +37,16 @@ pub fn parse(text: &str) -> Result<Value, Error> {
         },
     };
     serde_saphyr::from_str_with_options(text, options).map(|Json(value)| value).map_err(|error| Error {
-        message: error.render_with_formatter(&serde_saphyr::UserMessageFormatter),
+        message: match error.render_with_formatter(&serde_saphyr::UserMessageFormatter) {
+            limit if limit.contains("Depth {") => format!("it is nested deeper than {MAX_DEPTH} levels"),
+            limit if limit.contains("Anchor") || limit.contains("replay") => {
+                format!("its aliases expand past {MAX_ALIASED} nodes")
+            }
+            limit if limit.contains("limits breached") => {
+                format!("it passes the limit of {MAX_NODES} nodes or {} MiB", MAX_BYTES >> 20)
+            }
+            message => message,
+        },
         position: error.location().map(|at| (at.line() as usize, at.column() as usize)),
     })
 }

@@ -41,7 +41,7 @@ impl Call {
             clap::Error::raw(clap::error::ErrorKind::InvalidValue, message).exit()
         });
         let (dialect, caller) = (self.dialect.dialect, self.local.caller());
-        let gateway = Gateway::new(shell.catalog(&self.selection, dialect)?, dialect).map_err(anyhow::Error::msg)?;
+        let gateway = Gateway::new(shell.catalog(&self.selection, dialect)?, super::flags::shared(dialect)?);
         let known = || suggest(&self.tool, gateway.catalog.tools.keys().map(String::as_str));
         let tool = gateway
             .catalog
@@ -53,11 +53,11 @@ impl Call {
         }
         gateway.ready(!self.dry_run).map_err(anyhow::Error::msg)?;
         let envelope = match self.dry_run {
-            true => match gateway.dry_run(tool, arguments) {
+            true => match gateway.dry_run(tool, &caller, arguments) {
                 Ok(request) => return print(format_args!("{request:#}")),
                 Err(failure) => Envelope { outcome: Err(failure), meta: Meta::new(tool) },
             },
-            false => block_on(async { Ok(gateway.call(tool, arguments).await) })?,
+            false => block_on(async { Ok(gateway.call(tool, &caller, arguments).await) })?,
         };
         let succeeded = envelope.outcome.is_ok();
         print(envelope.into_json())?;

@@ -4,7 +4,10 @@ use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 
 use clap::Args;
 
-use crate::contract::{Caller, Dialect};
+use crate::{
+    contract::{Caller, Dialect},
+    gateway::{Sealer, Shared},
+};
 
 #[derive(Args)]
 pub struct DialectFlag {
@@ -23,15 +26,8 @@ pub struct LocalCaller {
 
 impl LocalCaller {
     pub fn caller(&self) -> Caller {
-        Caller {
-            scopes: self
-                .scopes
-                .iter()
-                .flat_map(|scopes| scopes.split([' ', ',']))
-                .filter(|scope| !scope.is_empty())
-                .map(String::from)
-                .collect(),
-        }
+        let scopes = self.scopes.iter().flat_map(|scopes| scopes.split([' ', ','])).filter(|scope| !scope.is_empty());
+        Caller::new(None, None, scopes.map(String::from).collect(), Default::default())
     }
 
     /// The flags that give this caller.
@@ -47,4 +43,12 @@ pub fn address(text: &str) -> Result<SocketAddr, &'static str> {
             text.to_socket_addrs().ok().and_then(|mut all| all.next()).ok_or("write HOST:PORT, such as 127.0.0.1:8080")
         }
     }
+}
+
+pub fn shared(dialect: Dialect) -> anyhow::Result<std::sync::Arc<Shared>> {
+    let sealer = match std::env::var_os("STRAIT_SECRET").filter(|secret| !secret.is_empty()) {
+        Some(secret) => Sealer::new(secret.as_encoded_bytes()),
+        None => Sealer::random_secret().and_then(|secret| Sealer::new(&secret)),
+    };
+    Ok(Shared { dialect, sealer: sealer.map_err(anyhow::Error::msg)? }.into())
 }

@@ -93,7 +93,10 @@ impl Init {
             format!("name: {}", scalar(&name)),
             "# owner: your-team\n\nspec:".into(),
         ];
-        lines.extend([format!("  path: ../{pinned}"), format!("  sha256: {}", scalar(&spec::sha256(&gathered.bytes)))]);
+        lines.extend([
+            format!("  path: ../{pinned}"),
+            format!("  sha256: {}", scalar(&crate::text::sha256(&gathered.bytes))),
+        ]);
         if let Some(url) = &web {
             let may_be_secret = |key: &str| {
                 ["key", "token", "sig", "secret", "pass", "auth"].iter().any(|word| key.to_lowercase().contains(word))

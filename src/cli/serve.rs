@@ -32,11 +32,10 @@ pub struct Serve {
 impl Serve {
     pub(super) fn run(self, shell: &Shell) -> Outcome {
         let dialect = self.dialect.dialect;
+        let shared = flags::shared(dialect)?;
         let gateway = |path: &PathBuf| {
-            let gateway = Gateway::new(shell.catalog(path, dialect)?, dialect);
-            gateway
-                .and_then(|gateway| gateway.ready(true).map(|()| gateway))
-                .map_err(|why| anyhow!("cannot serve {}: {why}", path.display()))
+            let gateway = Gateway::new(shell.catalog(path, dialect)?, shared.clone());
+            gateway.ready(true).map(|()| gateway).map_err(|why| anyhow!("cannot serve {}: {why}", path.display()))
         };
         let served = Served::new(self.selections.iter().map(gateway).collect::<anyhow::Result<_>>()?)?;
         block_on(serve(Server { served: Arc::new(served), local: Arc::new(self.local.caller()) }, self.http))

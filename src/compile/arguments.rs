@@ -326,9 +326,15 @@ impl<'d> Compiler<'d, '_> {
     fn unknown_input(&mut self, claims: &Claims<'_>, free: &[Candidate], name: &str, at: &At) {
         let is_called =
             |slot: &Slot| Candidate { slot: slot.clone(), in_sent_object: true }.wire_name().eq_ignore_ascii_case(name);
-        let fix = if let Some(claim) = claims.all.iter().find(|claim| is_called(&claim.slot)) {
-            format!("`{}` already fills `{}`", claim.at, claim.slot.place)
-        } else if let Some(candidate) = free
+        if let Some(claim) = claims.all.iter().find(|claim| is_called(&claim.slot)) {
+            return self.diagnostics.add_key(
+                Code::ConflictingPlaces,
+                at,
+                format!("`{}` already fills `{}`", claim.at, claim.slot.place),
+                "fill each place once",
+            );
+        }
+        let fix = if let Some(candidate) = free
             .iter()
             .find(|each| is_called(&each.slot) && !(each.is_nameable() && is_argument_name(&each.wire_name())))
         {

@@ -7,8 +7,8 @@ use super::{
     slots::{Found, Request, Slot},
 };
 use crate::{
-    contract::{Check, Location, Place, Reading, Schema, Source, Step, Steps, Types, explain},
-    selection::{At, Code, Input},
+    contract::{Check, Location, Place, Reading, Schema, Source, Step, Steps, Types, View, explain},
+    selection::{At, Code, Input, Positions},
 };
 
 /// The transport or the credential owns these.
@@ -57,6 +57,8 @@ pub struct Claim<'s> {
 pub struct Claims<'s> {
     pub request: Request,
     pub all: Vec<Claim<'s>>,
+    /// Places that `upstream` fills elsewhere, and that this operation does not declare. No argument may supply them.
+    pub barred: Vec<Place>,
 }
 
 impl Claims<'_> {
@@ -89,7 +91,7 @@ impl<'d> Compiler<'d, '_> {
             filler: Filler::Server(Source::Fixed(value)),
             at: at.key("variant"),
         });
-        Claims { all: auth.chain(tag).collect(), request }
+        Claims { all: auth.chain(tag).collect(), request, barred: Vec::new() }
     }
 
     /// The slot for a place that the selection names, if it may be named.
@@ -110,7 +112,12 @@ impl<'d> Compiler<'d, '_> {
                 } else {
                     "remove it"
                 };
-                self.diagnostics.add_key(Code::ReservedPlace, at, format!("`{place}` cannot be filled this way"), fix);
+                self.diagnostics.add_key(
+                    Code::ReservedPlace,
+                    at,
+                    format!("`{place}` belongs to the transport or the credential, or could redirect the call"),
+                    fix,
+                );
                 return None;
             }
         }
@@ -133,10 +140,10 @@ impl<'d> Compiler<'d, '_> {
             return None;
         }
         match (claims.request.find(&self.lowering.schemas, place), undeclared) {
-            (Ok(Found::Declared(slot)), _) => return Some(slot),
+            (Ok(Found::Declared(slot)), _) => return Some(*slot),
             (Ok(Found::Undeclared), Some(types)) => {
                 // Documents seldom declare the headers that a deployment adds to every call.
-                if at.0[0] != "upstream" && *place != Place::header("Accept") {
+                if !at.is_shared() && *place != Place::header("Accept") {
                     let fix = "check its spelling; an overlay can declare it";
                     self.diagnostics.add_key(
                         Code::UndeclaredPlace,
@@ -163,13 +170,49 @@ impl<'d> Compiler<'d, '_> {
     }
 
     /// Whether something set under `upstream` holds for this request.
-    pub(super) fn applies(&self, claims: &Claims<'_>, place: &Place) -> bool {
-        place.location() == Some(Location::Header)
-            || matches!(claims.request.find(&self.lowering.schemas, place), Ok(Found::Declared(_)))
+    pub(super) fn applies(&mut self, claims: &mut Claims<'_>, place: &Place) -> bool {
+        let schemas = &self.lowering.schemas;
+        // A place in a branch of a union applies, and is then refused as ambiguous: left alone, the model would fill it.
+        let is_in_body = match (place, &claims.request.body) {
+            (Place::Body(steps), Some((_, body))) => {
+                let declared = |view: View<'_>, step: &Step| {
+                    matches!(step, Step::Index(_)) || view.names().contains(step.key().as_str())
+                };
+                (0..steps.0.len()).all(|depth| {
+                    declared(View::of(schemas, &body.schema).at(&Steps(steps.0[..depth].into())), &steps.0[depth])
+                })
+            }
+            _ => false,
+        };
+        let applies = is_in_body
+            || place.location() == Some(Location::Header)
+            || matches!(claims.request.find(schemas, place), Ok(Found::Declared(_)));
+        if applies {
+            self.shared_in_use.insert(place.clone());
+        } else {
+            claims.barred.push(place.clone());
+        }
+        applies
+    }
+
+    /// The value as the given types. A number that stands for text keeps the spelling that the selection gave it.
+    pub(super) fn as_written(&self, value: &Value, types: Types, at: &At) -> Value {
+        let spelling = || {
+            Some(
+                self.text[self.positions.get_or_init(|| Positions::new(self.text)).exact(at)?.scalar.clone()?]
+                    .to_owned(),
+            )
+        };
+        match super::schema::as_type(value, types) {
+            Value::String(text) if value.is_number() => {
+                spelling().filter(|spelling| !spelling.starts_with('*')).unwrap_or(text).into()
+            }
+            value => value,
+        }
     }
 
     pub(super) fn fix(&mut self, claims: &mut Claims<'_>, place: &Place, value: &Value, at: At) {
-        if *place == content_type() && (claims.request.body.is_some() || at.0[0] == "upstream") {
+        if *place == content_type() && (claims.request.body.is_some() || at.is_shared()) {
             return;
         }
         let Some(slot) = self.locate(claims, place, Some(Types::ANY), false, &at) else { return };
@@ -186,7 +229,16 @@ impl<'d> Compiler<'d, '_> {
             Value::Null => Filler::Server(Source::Fixed(Value::Null)),
             _ if self.unset.under(&at).is_some() => Filler::Server(Source::Fixed(value.clone())),
             _ => {
-                let value = super::schema::as_type(value, slot.schema.types);
+                let is_header = place.location() == Some(Location::Header) && slot.schema.types.has(Types::STRING);
+                let value = self.as_written(value, if is_header { Types::STRING } else { slot.schema.types }, &at);
+                if !at.is_shared() && value.as_str().is_some_and(|text| text.contains("${")) {
+                    self.diagnostics.add(
+                        Code::UnsetVariable,
+                        &at,
+                        "this is sent as it stands: variables work only under `upstream`",
+                        "move it to `upstream.fixed`",
+                    );
+                }
                 let is_sendable = |text: &str| text.bytes().all(|byte| byte == b'\t' || (b' '..=b'~').contains(&byte));
                 let problem = match value.as_str() {
                     Some(text) if place.location() == Some(Location::Header) && !is_sendable(text) => {

@@ -6,18 +6,18 @@ use serde::Deserialize;
 
 use super::{Compiler, arguments::Candidate, base_url, free_name, is_argument_name, slots::variants, snake_case};
 use crate::{
-    contract::{Output, Pick, Place, Risk, Steps, Types},
+    contract::{CURSOR, LIMIT, Output, Place, Risk, Steps, Types},
     selection::{self, At, Code, Severity},
     spec::{Entry, Operation},
     text::{one_line, shorten},
     yaml::{self, scalar},
 };
 
-const VERBS: [&str; 44] = [
+const VERBS: [&str; 45] = [
     "get", "list", "create", "update", "delete", "add", "remove", "set", "search", "find", "edit", "check", "send",
     "cancel", "start", "stop", "upload", "download", "replace", "read", "fetch", "patch", "post", "put", "merge",
     "move", "copy", "enable", "disable", "accept", "reject", "approve", "revoke", "run", "retrieve", "query",
-    "validate", "test", "import", "export", "rename", "reset", "submit", "show",
+    "validate", "test", "import", "export", "rename", "reset", "submit", "destroy", "show",
 ];
 
 fn words(entry: &Entry<'_, '_>) -> Vec<String> {
@@ -80,6 +80,13 @@ fn tool_name(entry: &Entry<'_, '_>) -> String {
                 !word.is_empty() && *word != "api" && !word.trim_start_matches('v').starts_with(char::is_numeric)
             })
             .collect();
+    }
+    // An id that only spells out the route, such as `post_files_id_copy`.
+    if words.first().is_some_and(|first| ["post", "put"].contains(first) && first.eq_ignore_ascii_case(&entry.method)) {
+        words[0] = by_method;
+    }
+    if entry.id.as_ref().is_some_and(|id| id.contains("_id_")) {
+        words.retain(|word| *word != "id");
     }
     match words.iter().position(|word| VERBS.contains(word)) {
         Some(at) => {
@@ -147,8 +154,14 @@ impl<'d, 't> Compiler<'d, 't> {
         let risk = draft_risk(entry);
         lines.extend(risk.is_write().then(|| format!("risk: {risk}  # a cautious guess")));
         if risk.is_guarded() {
-            let group =
-                operation.tags.first().map(|tag| snake_case(tag)).filter(|tag| !tag.is_empty()).unwrap_or(name.into());
+            let group = operation
+                .tags
+                .iter()
+                .copied()
+                .chain(entry.path.rsplit('/').filter(|segment| !segment.contains('{')))
+                .map(snake_case)
+                .find(|group| !group.is_empty())
+                .unwrap_or(name.into());
             lines.push(format!("scopes: [\"{group}:{}\"]", if risk == Risk::Destructive { "delete" } else { "admin" }));
         }
         if let Some(server) = self.own_server(&operation) {
@@ -171,8 +184,14 @@ impl<'d, 't> Compiler<'d, 't> {
         let mut candidates = Vec::new();
         self.open(&mut claims, &mut candidates);
         candidates.retain(|candidate| self.obstacle(&candidate.slot).is_none());
-        lines.extend(inputs(&candidates));
-        let output = Output { from: Place::BODY, pick: Pick::All, answers: self.answers(&operation).0 };
+        let mut output = Output::new(self.answers(&operation, false).0);
+        if let Some(paging) = self.draft_paging(&candidates, &output, &operation).filter(|_| !risk.is_write()) {
+            candidates.retain(|candidate| !paging.places.contains(&candidate.slot.place));
+            lines.extend(inputs(&candidates, &[LIMIT, CURSOR]).into_iter().chain(paging.lines));
+            output.from = Place::Body(paging.items);
+        } else {
+            lines.extend(inputs(&candidates, &[]));
+        }
         lines.extend(self.draft_output(&output));
         Some(lines.iter().fold(format!("{name}:\n"), |mut text, line| {
             let _ = writeln!(text, "  {line}");
@@ -181,20 +200,23 @@ impl<'d, 't> Compiler<'d, 't> {
     }
 
     fn draft_output(&self, output: &Output) -> Vec<String> {
-        let names = output.body(&self.lowering.schemas).records().names();
+        let names = output.body(&self.lowering.schemas).at(&output.steps()).records().names();
         let paths: Vec<_> =
             names.into_iter().map(|name| Steps(vec![crate::contract::Step::Key(name.into())]).to_string()).collect();
         let paths: Vec<_> = paths.iter().map(|path| one_line(&scalar(path))).collect();
-        if paths.is_empty() {
-            Vec::new()
-        } else {
-            vec!["# output:".into(), format!("#   fields: [{}]", paths.join(", "))]
+        let fields = (!paths.is_empty()).then(|| format!("fields: [{}]", paths.join(", ")));
+        match output.from == Place::BODY {
+            true => fields.into_iter().flat_map(|fields| ["# output:".into(), format!("#   {fields}")]).collect(),
+            false => ["output:".into(), format!("  from: {}", scalar(&output.from.to_string()))]
+                .into_iter()
+                .chain(fields.map(|fields| format!("  # {fields}")))
+                .collect(),
         }
     }
 }
 
 /// What must be written out is; the optional inputs follow as comments.
-fn inputs(candidates: &[Candidate]) -> Vec<String> {
+fn inputs(candidates: &[Candidate], own: &[&str]) -> Vec<String> {
     let (mut needed, mut optional, mut taken) = (Vec::new(), Vec::new(), Vec::new());
     let mut order: Vec<_> = candidates.iter().collect();
     order.sort_by_key(|each| (!each.slot.required, !each.is_nameable() || !is_argument_name(&each.wire_name())));
@@ -205,7 +227,7 @@ fn inputs(candidates: &[Candidate]) -> Vec<String> {
         } else {
             super::argument_name(&snake_case(&candidate.wire_name()))
         };
-        let is_taken = |name: &str| taken.iter().any(|known| known == name);
+        let is_taken = |name: &str| own.contains(&name) || taken.iter().any(|known| known == name);
         let name = if is_taken(&natural) { free_name(&candidate.prefixed_name(), is_taken) } else { natural };
         let shares_name = candidates
             .iter()
@@ -228,6 +250,9 @@ fn inputs(candidates: &[Candidate]) -> Vec<String> {
         let kind = values.unwrap_or_else(|| if types.is_any() { "any value".into() } else { types.to_string() });
         let about =
             slot.schema.description.as_deref().map(|text| format!(": {}", first_sentence(text))).unwrap_or_default();
+        lines.extend((slot.required && !candidate.is_nameable()).then(|| {
+            "  # The model chooses this. If it names a tenant or a user, use `fixed` or `bind` instead.".into()
+        }));
         let has_details = !lines.is_empty();
         lines.insert(0, format!("{}:  # {}", scalar(&name), one_line(&shorten(&(kind + &about), 90))));
         match slot.required || is_body {

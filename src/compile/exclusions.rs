@@ -4,6 +4,7 @@ use super::Compiler;
 use crate::{
     selection::{At, Code, Exclusion},
     spec::Entry,
+    text::fits,
 };
 
 /// The first exclusion that covers the operation.
@@ -34,15 +35,6 @@ fn route_fits(pattern: &[String], route: &[String]) -> bool {
         ([any, rest @ ..], _) if any == "**" => (0..=route.len()).any(|skipped| route_fits(rest, &route[skipped..])),
         ([first, rest @ ..], [segment, further @ ..]) => fits(first, segment) && route_fits(rest, further),
         _ => pattern.is_empty() && route.is_empty(),
-    }
-}
-
-fn fits(pattern: &str, text: &str) -> bool {
-    match pattern.split_once('*') {
-        None => pattern == text,
-        Some((head, rest)) => text.strip_prefix(head).is_some_and(|text| {
-            (0..=text.len()).filter_map(|at| text.get(at..)).any(|tail| fits(rest.trim_start_matches('*'), tail))
-        }),
     }
 }
 

@@ -4,28 +4,34 @@ mod arguments;
 mod body;
 mod claims;
 mod draft;
+mod draft_paging;
 mod exclusions;
+mod expressions;
 mod lints;
 mod names;
 mod narrow;
 mod output;
+mod paging;
 mod parameters;
+mod rivals;
 mod schema;
 mod slots;
 mod tool;
 mod upstream;
 
-use std::sync::Arc;
+use std::{cell::OnceCell, collections::HashSet, sync::Arc};
 
 use serde_json::Value;
 
 use self::schema::Lowering;
 pub use self::{draft::*, exclusions::*, lints::lint, names::*, upstream::base_url};
 use crate::{
-    contract::Catalog,
-    selection::{At, Diagnostics, Selection, Unset},
+    contract::{Catalog, Place, Rate},
+    selection::{At, Diagnostics, Positions, Selection, Unset},
     spec::Index,
 };
+
+const DEFAULT_RATE: Rate = Rate { amount: 1200.0, period: std::time::Duration::from_secs(60) };
 
 /// Keeps the schemas that a compiler makes up, for as long as it runs.
 pub type Arena = typed_arena::Arena<Value>;
@@ -36,12 +42,31 @@ pub struct Compiler<'d, 't> {
     unset: &'d Unset,
     lowering: Lowering<'d, 't>,
     diagnostics: Diagnostics,
+    text: &'d str,
+    positions: OnceCell<Positions>,
+    /// The places under `upstream` that some tool has.
+    shared_in_use: HashSet<Place>,
 }
 
 impl<'d, 't> Compiler<'d, 't> {
-    pub fn new(index: &'d Index<'d, 't>, selection: &'d Selection, unset: &'d Unset, arena: &'d Arena) -> Self {
+    pub fn new(
+        index: &'d Index<'d, 't>,
+        selection: &'d Selection,
+        text: &'d str,
+        unset: &'d Unset,
+        arena: &'d Arena,
+    ) -> Self {
         let lowering = Lowering::new(index.document, arena);
-        Self { index, selection, unset, lowering, diagnostics: Diagnostics::default() }
+        Self {
+            index,
+            selection,
+            unset,
+            lowering,
+            diagnostics: Diagnostics::default(),
+            text,
+            positions: OnceCell::new(),
+            shared_in_use: HashSet::new(),
+        }
     }
 
     /// The catalog is whole only if no diagnostic is an error.
@@ -49,17 +74,19 @@ impl<'d, 't> Compiler<'d, 't> {
         let selection = self.selection;
         let upstream = self.upstream();
         self.check_exclusions();
+        let rate = self.call_rate(selection.rate, &At::top("rate")).unwrap_or(DEFAULT_RATE);
         let mut tools = Vec::new();
         for (name, tool) in &selection.tools {
             let compiled = self.tool(name, tool, &At::top("tools").key(name));
             tools.extend(compiled.filter(|_| tool.enabled != Some(false)));
         }
+        self.check_shared_places();
         let schemas = Arc::new(std::mem::take(&mut self.lowering.schemas));
         let tools = tools.into_iter().map(|mut tool| {
             tool.schemas = schemas.clone();
             (tool.name.clone(), Arc::new(tool))
         });
-        let catalog = Catalog { name: selection.name.clone(), upstream, tools: tools.collect() };
+        let catalog = Catalog { name: selection.name.clone(), upstream, rate, tools: tools.collect() };
         (catalog, self.diagnostics)
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Number, Value};
 
-use super::{Compiler, arguments::Argument, schema::as_type};
+use super::{Compiler, arguments::Argument};
 use crate::{
     contract::{Bound, Count, Operand, STANDARD_FORMATS, Schema, Schemas, Types, float},
     selection::{At, Code, Input, Kind, suggest},
@@ -25,8 +25,12 @@ impl From<Kind> for Types {
 impl Compiler<'_, '_> {
     pub(super) fn shape(&mut self, argument: &mut Argument, input: &Input, at: &At) {
         self.narrow(&mut argument.schema, input, at);
+        // Strait's own default gives way to a narrower bound.
+        if argument.default.as_ref().is_some_and(|default| self.misfit(&argument.schema, default).is_some()) {
+            argument.default = input.maximum.clone().or(input.minimum.clone()).map(Value::from);
+        }
         if let Some(default) = &input.default {
-            let default = as_type(default, argument.schema.types);
+            let default = self.as_written(default, argument.schema.types, &at.key("default"));
             if let Some(problem) = self.misfit(&argument.schema, &default) {
                 self.diagnostics.add(
                     Code::InvalidValue,
@@ -182,7 +186,17 @@ impl Compiler<'_, '_> {
         let constant = input.constant.as_ref().map(std::slice::from_ref);
         for (keyword, values) in [("enum", input.values.as_deref()), ("const", constant)] {
             let Some(values) = values else { continue };
-            let values: Vec<Value> = values.iter().map(|value| as_type(value, schema.types)).collect();
+            let values: Vec<Value> = values
+                .iter()
+                .enumerate()
+                .map(|(position, value)| {
+                    self.as_written(
+                        value,
+                        schema.types,
+                        &if keyword == "enum" { at.key(keyword).key(position) } else { at.key(keyword) },
+                    )
+                })
+                .collect();
             let fix =
                 if schema.types.is(Types::ARRAY) { "to narrow its items, write it under `items`" } else { "remove it" };
             if values.is_empty() {

@@ -2,7 +2,10 @@
 
 use super::{Compiler, schema::Direction};
 use crate::{
-    contract::{Answer, Field, Location, Output, Pick, Place, Step, Steps, Types, View, essence, is_json},
+    contract::{
+        Answer, Check, Field, LEAST_MAX_BYTES, Location, Output, Pick, Place, Reading, Schema, Step, Steps, Types,
+        View, essence, is_json,
+    },
     selection::{self, At, Code, suggest},
     spec::{Operation, Response},
 };
@@ -16,7 +19,7 @@ fn statuses(key: &str) -> Option<std::ops::RangeInclusive<u16>> {
 
 impl<'d> Compiler<'d, '_> {
     /// The successful answers, and the `Accept` header that asks for them.
-    pub(super) fn answers(&mut self, operation: &Operation<'d>) -> (Vec<Answer>, Option<String>) {
+    pub(super) fn answers(&mut self, operation: &Operation<'d>, strict: bool) -> (Vec<Answer>, Option<String>) {
         let mut found: Vec<_> =
             operation.responses.iter().filter_map(|each| Some((statuses(each.status)?, each))).collect();
         if found.is_empty() {
@@ -30,7 +33,8 @@ impl<'d> Compiler<'d, '_> {
             offered.filter(|each| !each.contains('*') && http::HeaderValue::try_from(*each).is_ok()).collect();
         offered.sort_by_key(|media_type| essence(media_type) != "application/json");
         offered.dedup();
-        let answers: Vec<_> = found.into_iter().map(|(statuses, response)| self.answer(statuses, response)).collect();
+        let answers: Vec<_> =
+            found.into_iter().map(|(statuses, response)| self.answer(statuses, response, strict)).collect();
         let accept = match offered.iter().find(|media_type| is_json(media_type)) {
             Some(json) => Some((*json).to_owned()),
             None if offered.is_empty() => {
@@ -41,11 +45,16 @@ impl<'d> Compiler<'d, '_> {
         (answers, accept)
     }
 
-    fn answer(&mut self, statuses: std::ops::RangeInclusive<u16>, response: &Response<'d>) -> Answer {
+    fn answer(&mut self, statuses: std::ops::RangeInclusive<u16>, response: &Response<'d>, strict: bool) -> Answer {
         let mut contents: Vec<_> = response.content.iter().collect();
         contents
             .sort_by_key(|content| (essence(content.media_type) != "application/json", !is_json(content.media_type)));
-        let mut answer = Answer { statuses, json: None, other_types: Vec::new() };
+        let mut answer = Answer {
+            statuses,
+            json: None,
+            other_types: Vec::new(),
+            strict: strict.then(|| Check::new(Schema::default(), Reading::Exact)),
+        };
         for content in contents {
             let id = self.lowering.lower(&content.schema, Direction::Out);
             let schema = &self.lowering.schemas[id];
@@ -59,6 +68,10 @@ impl<'d> Compiler<'d, '_> {
                 }
             } else if answer.json.is_none() {
                 answer.json = Some(id);
+                if strict {
+                    let whole = self.lowering.lower(&content.schema, Direction::StrictOut);
+                    answer.strict = Some(Check::new(self.lowering.schemas[whole].clone(), Reading::Exact));
+                }
             }
         }
         answer
@@ -71,7 +84,16 @@ impl<'d> Compiler<'d, '_> {
         written: &selection::Output,
         at: &At,
     ) -> Output {
-        let mut output = Output { from: written.from.clone().unwrap_or(Place::BODY), pick: Pick::All, answers };
+        let mut output = Output { from: written.from.clone().unwrap_or(Place::BODY), ..Output::new(answers) };
+        output.max_bytes = written.max_bytes.map_or(output.max_bytes, |most| most as usize);
+        if output.max_bytes < LEAST_MAX_BYTES {
+            self.diagnostics.add(
+                Code::InvalidValue,
+                &at.key("max_bytes"),
+                "this leaves no room for data",
+                format!("allow {LEAST_MAX_BYTES} or more"),
+            );
+        }
         self.response_place(&output, operation, &output.from, &at.key("from"));
         let Some(fields) = &written.fields else { return output };
         let at = at.key("fields");

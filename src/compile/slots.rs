@@ -28,7 +28,7 @@ pub struct Request {
 }
 
 pub enum Found {
-    Declared(Slot),
+    Declared(Box<Slot>),
     /// A header, or a child of a free-form object.
     Undeclared,
 }
@@ -44,7 +44,7 @@ impl Request {
         let missing = || format!("the operation has no `{place}`");
         let Place::Body(steps) = place else {
             return match self.parameters.iter().find(|(_, slot)| slot.place == *place) {
-                Some((_, slot)) => Ok(Found::Declared(slot.clone())),
+                Some((_, slot)) => Ok(Found::Declared(slot.clone().into())),
                 None if place.location() == Some(Location::Header) => Ok(Found::Undeclared),
                 None => {
                     let known: Vec<_> = self.parameters.iter().map(|(_, slot)| slot.place.to_string()).collect();
@@ -73,7 +73,7 @@ impl Request {
                 None => return Err((missing(), suggest(&step.key(), schema.properties.keys().map(String::as_str)))),
             };
         }
-        Ok(Found::Declared(slot))
+        Ok(Found::Declared(slot.into()))
     }
 }
 
@@ -136,7 +136,7 @@ impl<'d> Compiler<'d, '_> {
             if let Some((media_type, at)) = &shape.content_type {
                 if declared.content.iter().any(|content| admits(content.media_type, media_type)) {
                     wanted = Some(*media_type);
-                } else if at.0[0] != "upstream" {
+                } else if !at.is_shared() {
                     let fix = suggest(media_type, declared.content.iter().map(|content| content.media_type));
                     self.diagnostics.add(
                         Code::InvalidFixed,

@@ -7,8 +7,10 @@ use serde_json::Value;
 use super::{
     Compiler, MAX_NAME,
     arguments::Wanted,
-    claims::{Claims, content_type},
-    exclusion_of, is_tool_name,
+    claims::{Claim, Claims, Filler, content_type},
+    exclusion_of,
+    expressions::Names,
+    is_tool_name,
     slots::Shape,
     snake_case,
 };
@@ -37,11 +39,23 @@ impl<'d, 't> Compiler<'d, 't> {
         let (entry, operation) = self.operation(&written.operation, at)?;
         let risk = self.risk(entry, written, at);
         let mut claims = self.start_claims(entry, &operation, &written.fixed, written.variant.as_deref(), at)?;
-        let (answers, accept) = self.answers(&operation);
+        let (answers, accept) = self.answers(&operation, written.output.strict);
         let output = self.output(answers, &operation, &written.output, &at.key("output"));
+        let paging = written
+            .pagination
+            .as_ref()
+            .and_then(|paging| self.paging(paging, &mut claims, &output, &operation, &at.key("pagination")));
+        if risk.is_write() && written.pagination.is_some() {
+            self.diagnostics.add_key(
+                Code::InvalidValue,
+                &at.key("pagination"),
+                "each page would repeat the write",
+                "page only `read_only` tools",
+            );
+        }
+        let own = if written.pagination.is_some() { super::paging::own_arguments() } else { Default::default() };
         let can_clear = entry.method == "PUT" || entry.method == "PATCH";
-        let wanted =
-            Wanted { inputs: &written.input, others: written.other_inputs, can_clear, own: Default::default() };
+        let wanted = Wanted { inputs: &written.input, others: written.other_inputs, can_clear, own };
         let (mut input, fills) = self.arguments(&mut claims, wanted, at);
         // Against a contract with faults, examples would only repeat them.
         for (position, example) in
@@ -60,6 +74,7 @@ impl<'d, 't> Compiler<'d, 't> {
                 }
             }
         }
+        let names = Names::new(name, &input.check.schema);
         let base = self.base(&operation, written.url.as_deref(), at);
         Some(Tool {
             name: name.into(),
@@ -72,6 +87,9 @@ impl<'d, 't> Compiler<'d, 't> {
             input,
             route: self.route(entry, claims, fills, base, accept, at)?,
             output,
+            paging,
+            errors: self.error_rules(&written.errors, &names, at),
+            rate: self.call_rate(written.rate, &at.key("rate")),
             schemas: Arc::default(),
         })
     }
@@ -114,7 +132,7 @@ impl<'d, 't> Compiler<'d, 't> {
         let request = self.request(entry.path, operation, Shape { content_type, variant }, at)?;
         let mut claims = self.claims(request, at);
         for (place, value, at) in all {
-            if at.0[0] != "upstream" || self.applies(&claims, place) {
+            if !at.is_shared() || self.applies(&mut claims, place) {
                 self.fix(&mut claims, place, value, at);
             }
         }
@@ -133,6 +151,11 @@ impl<'d, 't> Compiler<'d, 't> {
         let Ok(method) = entry.method.parse() else {
             return self.unsupported(at, format!("`{}` is not a method", entry.method));
         };
+        let is_reserved = |claim: &&Claim<'_>| {
+            !matches!(claim.filler, Filler::Argument(..)) && !claim.at.0.iter().any(|key| key == "pagination")
+        };
+        let reserved =
+            claims.all.iter().filter(is_reserved).map(|claim| claim.slot.place.clone()).chain(claims.barred).collect();
         let request = claims.request;
         let parameters = request.parameters.into_iter().map(|(parameter, _)| parameter).collect();
         Some(Route {
@@ -143,6 +166,8 @@ impl<'d, 't> Compiler<'d, 't> {
             parameters,
             body: request.body.map(|(body, _)| body),
             fills,
+            reserved,
+            rivals: self.rivals(entry),
         })
     }
 
@@ -200,7 +225,7 @@ impl<'d, 't> Compiler<'d, 't> {
             .scopes
             .iter()
             .enumerate()
-            .filter(|(_, scope)| scope.is_empty() || scope.contains(char::is_whitespace))
+            .filter(|(_, scope)| scope.is_empty() || scope.contains([' ', ',', '\t', '\n']))
         {
             self.diagnostics.add(
                 Code::InvalidValue,

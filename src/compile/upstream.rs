@@ -6,11 +6,15 @@ use url::{Host, Url};
 
 use super::Compiler;
 use crate::{
-    contract::{Auth, BaseUrl, Location, Place, Upstream},
+    contract::{Auth, BaseUrl, Location, Place, Rate, Upstream},
     selection::{At, Code},
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+const DEFAULT_RETRIES: u8 = 2;
+/// Well under the usual limit of 1,024 open files.
+const DEFAULT_IN_FLIGHT: usize = 512;
+const DEFAULT_RESPONSE_BYTES: usize = 8 << 20;
 
 /// The messages never quote the URL, which may hold a credential.
 pub fn base_url(text: &str) -> Result<Url, (&'static str, &'static str)> {
@@ -61,7 +65,39 @@ impl Compiler<'_, '_> {
             url: self.unset.under(&at).map_or(url, |name| Err(unset(name))),
             auth: written.auth.clone(),
             timeout: written.timeout.map_or(DEFAULT_TIMEOUT, |period| period.0),
+            retries: written.retries.unwrap_or(DEFAULT_RETRIES),
+            max_in_flight: written.max_in_flight.map_or(DEFAULT_IN_FLIGHT, |most| most.get().into()),
+            max_response_bytes: written.max_response_bytes.map_or(DEFAULT_RESPONSE_BYTES, |most| most.get() as usize),
+            tls: written.tls.clone(),
+            direct: false,
         }
+    }
+
+    pub(super) fn check_shared_places(&mut self) {
+        let is_unused = |place: &&Place| {
+            !self.shared_in_use.contains(*place) && !self.selection.tools.is_empty() && self.diagnostics.errors() == 0
+        };
+        for place in self.selection.upstream.fixed.keys().filter(is_unused).collect::<Vec<_>>() {
+            let fix = "check its spelling; an overlay can declare it";
+            self.diagnostics.add_key(
+                Code::UnusedPlace,
+                &At::top("upstream").key("fixed").key(place),
+                format!("no tool has `{place}`, so it is never sent"),
+                fix,
+            );
+        }
+    }
+
+    pub(super) fn call_rate(&mut self, rate: Option<Rate>, at: &At) -> Option<Rate> {
+        if rate.is_some_and(|rate| rate.amount.fract() != 0.0 || rate.amount > 1e9) {
+            self.diagnostics.add(
+                Code::InvalidValue,
+                at,
+                "calls are counted in whole numbers, up to a billion",
+                "use a longer period",
+            );
+        }
+        rate
     }
 
     pub(super) fn url(&mut self, text: &str, at: &At) -> BaseUrl {

@@ -45,7 +45,7 @@ impl Tool {
             Place::Body(steps) if steps.0.is_empty() && output.pick == Pick::All && !is_json_only => json!({}),
             Place::Body(steps) => shape(&output.body(&self.schemas).at(steps), &output.pick, Level::Top),
         };
-        json!({
+        let mut schema = json!({
             "type": "object",
             "properties": {
                 "data": data,
@@ -56,7 +56,11 @@ impl Tool {
                 "meta": {"type": "object"},
             },
             "required": ["meta"],
-        })
+        });
+        if self.paging.is_some() {
+            schema["properties"]["next_cursor"] = json!({"type": "string"});
+        }
+        schema
     }
 }
 

@@ -109,6 +109,8 @@ pub struct Image {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Success {
     pub data: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_cursor: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub omitted: Vec<Omission>,
     /// Travels beside the envelope, as MCP image content.
@@ -130,7 +132,12 @@ pub struct Meta {
 impl Meta {
     pub fn new(tool: &super::Tool) -> Self {
         let request_id = uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string();
-        Self { source: tool.operation.clone(), request_id, version: tool.version.to_string(), ..Self::default() }
+        Self {
+            source: crate::text::shorten(&tool.operation, 240),
+            request_id,
+            version: tool.version.to_string(),
+            ..Self::default()
+        }
     }
 }
 
@@ -146,6 +153,7 @@ impl Envelope {
         match self.outcome {
             Ok(success) => {
                 fields.insert("data".into(), success.data);
+                fields.extend(success.next_cursor.map(|cursor| ("next_cursor".into(), cursor.into())));
                 if !success.omitted.is_empty() {
                     fields.insert("omitted".into(), serde_json::json!(success.omitted));
                 }

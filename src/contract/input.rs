@@ -176,3 +176,25 @@ impl Repair<'_> {
         typed.min_by_key(misfits).unwrap_or(schema)
     }
 }
+
+/// One text for all the spellings of a value: key order, and `5.0` against `5`, make no difference.
+pub fn canonical(value: &Value) -> String {
+    fn normal(value: &mut Value) {
+        match value {
+            Value::Number(number)
+                if number.is_f64() && float(number).fract() == 0.0 && float(number).abs() < MAX_SAFE_INTEGER as f64 =>
+            {
+                *value = (float(number) as i64).into()
+            }
+            Value::Array(items) => items.iter_mut().for_each(normal),
+            Value::Object(fields) => {
+                fields.sort_keys();
+                fields.values_mut().for_each(normal);
+            }
+            _ => {}
+        }
+    }
+    let mut value = value.clone();
+    normal(&mut value);
+    value.to_string()
+}

@@ -18,3 +18,8 @@ pub fn admits(declared: &str, wanted: &str) -> bool {
         None => declared == wanted,
     }
 }
+
+pub fn charset(media_type: &str) -> Option<&'static encoding_rs::Encoding> {
+    let media_type: mime::Mime = Some(media_type).filter(|text| text.contains(';'))?.parse().ok()?;
+    encoding_rs::Encoding::for_label(media_type.get_param(mime::CHARSET)?.as_str().as_bytes())
+}

@@ -33,6 +33,7 @@ macro_rules! written_as_text {
 }
 pub(crate) use written_as_text;
 
+mod caller;
 mod definition;
 mod dialect;
 mod envelope;
@@ -40,7 +41,9 @@ pub mod explain;
 mod input;
 mod media;
 mod output;
+mod paging;
 mod place;
+mod rate;
 mod request;
 mod schema;
 mod shown;
@@ -50,6 +53,6 @@ mod validator;
 mod view;
 
 pub use self::{
-    definition::*, dialect::*, envelope::*, explain::Problem, input::*, media::*, output::*, place::*, request::*,
-    schema::*, tool::*, upstream::*, validator::*, view::*,
+    caller::*, definition::*, dialect::*, envelope::*, explain::Problem, input::*, media::*, output::*, paging::*,
+    place::*, rate::*, request::*, schema::*, tool::*, upstream::*, validator::*, view::*,
 };

@@ -2,12 +2,26 @@
 
 use indexmap::IndexMap;
 
-use super::{Place, SchemaId, Schemas, Steps, View};
+use super::{Check, ErrorCode, Place, SchemaId, Schemas, Steps, View};
+use crate::expr::Expr;
+
+/// About 6,000 tokens, a quarter of what Claude Code takes in one result.
+pub const DEFAULT_MAX_BYTES: usize = 24_000;
+pub const LEAST_MAX_BYTES: usize = 1_000;
+
+/// Turns one of the API's own failures into a stable code.
+#[derive(Debug)]
+pub struct ErrorRule {
+    pub condition: Expr,
+    pub code: ErrorCode,
+    pub message: Option<String>,
+}
 
 #[derive(Debug)]
 pub struct Output {
     pub from: Place,
     pub pick: Pick,
+    pub max_bytes: usize,
     /// The successful answers that the document describes, the main one first.
     pub answers: Vec<Answer>,
 }
@@ -18,6 +32,8 @@ pub struct Answer {
     pub json: Option<SchemaId>,
     /// The media types other than JSON.
     pub other_types: Vec<String>,
+    /// The whole of what the document says, under `output.strict`.
+    pub strict: Option<Check>,
 }
 
 /// The fields to keep. It applies to each record of a list alike.
@@ -35,6 +51,15 @@ pub struct Field {
 }
 
 impl Output {
+    pub fn new(answers: Vec<Answer>) -> Self {
+        Self { from: Place::BODY, pick: Pick::All, max_bytes: DEFAULT_MAX_BYTES, answers }
+    }
+
+    /// The way to the data in the body.
+    pub fn steps(&self) -> Steps {
+        if let Place::Body(steps) = &self.from { steps.clone() } else { Steps::default() }
+    }
+
     /// Live APIs answer with statuses that their documents leave out; those are read as the main answer.
     pub fn answer(&self, status: u16) -> Option<&Answer> {
         self.answers.iter().find(|answer| answer.statuses.contains(&status)).or(self.answers.first())

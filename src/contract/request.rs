@@ -17,9 +17,19 @@ pub struct Route {
     pub parameters: Vec<Parameter>,
     pub body: Option<Body>,
     pub fills: Vec<Fill>,
+    /// The places that the server fills or leaves out, whatever a map argument or a next link says.
+    pub reserved: Vec<Place>,
+    pub rivals: Vec<Rival>,
 }
 
+/// Another operation's route, as a pattern for each segment in which it differs.
+pub type Rival = Vec<(usize, String)>;
+
 impl Route {
+    pub fn is_fixed(&self, place: &Place) -> bool {
+        self.fills.iter().any(|fill| fill.place == *place && matches!(fill.source, Source::Fixed(_)))
+    }
+
     pub fn argument_at(&self, place: &Place) -> Option<&str> {
         self.fills.iter().find_map(|fill| match &fill.source {
             Source::Argument(name) if fill.place.contains(place) => Some(name.as_str()),
@@ -43,6 +53,12 @@ pub struct Fill {
 pub enum Source {
     Argument(String),
     Fixed(Value),
+    /// Which page is wanted.
+    Position,
+    /// How many items a page should have.
+    Size,
+    /// A number, for a place that takes text.
+    AsText(Box<Source>),
 }
 
 #[derive(Debug, Clone)]

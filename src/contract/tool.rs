@@ -6,13 +6,21 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Input, Output, Route, Schemas, Upstream};
+use super::{BaseUrl, Caller, ErrorRule, Input, Output, Paging, Rate, Route, Schemas, Upstream};
 
 #[derive(Debug)]
 pub struct Catalog {
     pub name: String,
     pub upstream: Upstream,
+    /// For each caller, over all tools.
+    pub rate: Rate,
     pub tools: IndexMap<String, Arc<Tool>>,
+}
+
+impl Catalog {
+    pub fn urls(&self) -> impl Iterator<Item = &BaseUrl> {
+        self.tools.values().filter_map(|tool| tool.route.base.as_ref()).chain([&self.upstream.url])
+    }
 }
 
 #[derive(Debug)]
@@ -28,6 +36,9 @@ pub struct Tool {
     pub input: Input,
     pub route: Route,
     pub output: Output,
+    pub paging: Option<Paging>,
+    pub errors: Vec<ErrorRule>,
+    pub rate: Option<Rate>,
     pub schemas: Arc<Schemas>,
 }
 
@@ -69,10 +80,4 @@ impl std::fmt::Display for Risk {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(f)
     }
-}
-
-/// Who is calling. It comes from the server's side, never from an argument.
-#[derive(Debug, Clone, Default)]
-pub struct Caller {
-    pub scopes: BTreeSet<String>,
 }

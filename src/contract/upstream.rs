@@ -7,11 +7,29 @@ use serde::Deserialize;
 
 use super::{BaseUrl, Place};
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Upstream {
     pub url: BaseUrl,
     pub auth: Option<Auth>,
     pub timeout: Duration,
+    pub retries: u8,
+    pub max_in_flight: usize,
+    pub max_response_bytes: usize,
+    pub tls: Option<Tls>,
+    /// Whether to ignore the proxy variables.
+    pub direct: bool,
+}
+
+/// PEM files, relative to the selection.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Tls {
+    /// Certificate authorities to trust, beside the system's.
+    pub ca: Option<PathBuf>,
+    /// The client certificate, with any chain.
+    pub certificate: Option<PathBuf>,
+    /// Its private key, unless that is in the same file.
+    pub key: Option<PathBuf>,
 }
 
 /// The credential that Strait presents to the API.

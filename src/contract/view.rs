@@ -18,6 +18,12 @@ impl<'s> View<'s> {
         view
     }
 
+    pub fn of(schemas: &'s Schemas, schema: &'s Schema) -> Self {
+        let mut view = Self::new(schemas, []);
+        view.include(schema);
+        view
+    }
+
     fn include(&mut self, schema: &'s Schema) {
         if !schema.branches.is_empty() {
             schema.branches.iter().for_each(|branch| self.include(branch));

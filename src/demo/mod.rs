@@ -10,7 +10,7 @@ use anyhow::Context;
 pub use self::tour::tour;
 use crate::{
     contract::{Caller, Dialect},
-    gateway::Gateway,
+    gateway::{Gateway, Sealer, Shared},
     load::Source,
     mcp::{Served, Server},
 };
@@ -30,10 +30,12 @@ impl Shop {
         tokio::spawn(async { axum::serve(listener, shop::router()).await });
         let selection = SELECTION.replace("${SHOP_URL:-http://127.0.0.1:8787}", url.as_str());
         let mut source = Source::new(Path::new("selections/shop.yaml"), selection, |_| Ok(DOCUMENT.into()));
-        let catalog = source
+        let mut catalog = source
             .compile(Dialect::Mcp)
             .with_context(|| format!("the demo does not compile: {:?}", source.diagnostics))?;
-        let gateway = Gateway::new(catalog, Dialect::Mcp).map_err(anyhow::Error::msg)?;
+        catalog.upstream.direct = true;
+        let sealer = Sealer::random_secret().and_then(|secret| Sealer::new(&secret)).map_err(anyhow::Error::msg)?;
+        let gateway = Gateway::new(catalog, Arc::new(Shared { dialect: Dialect::Mcp, sealer }));
         Ok(Self { url, served: Arc::new(Served::new(vec![gateway])?) })
     }
 

@@ -43,7 +43,8 @@ impl Agent {
 }
 
 pub async fn tour(shop: &Shop, say: Say<'_>) -> anyhow::Result<()> {
-    let agent = Agent::connect(shop, Caller { scopes: ["refunds:write".into()].into() }).await?;
+    let agent =
+        Agent::connect(shop, Caller::new(None, None, ["refunds:write".into()].into(), Default::default())).await?;
     say(
         "The shop API has eight operations. A support agent sees those that the selection and its scopes allow.".into()
     )?;

@@ -24,8 +24,7 @@ pub fn header<'r>(response: &'r Response, name: &str) -> Option<&'r str> {
 }
 
 fn charset(response: &Response) -> Option<&'static encoding_rs::Encoding> {
-    let media_type: mime::Mime = header(response, "content-type").filter(|text| text.contains(';'))?.parse().ok()?;
-    encoding_rs::Encoding::for_label(media_type.get_param(mime::CHARSET)?.as_str().as_bytes())
+    crate::contract::charset(header(response, "content-type")?)
 }
 
 pub fn text(response: &Response) -> Cow<'_, str> {
@@ -37,12 +36,23 @@ pub fn json(text: &str) -> Option<Value> {
     static TOKEN: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|(-?[0-9]{19,})([0-9.eE+-]*)|[0-9][0-9.eE+-]*"#).ok());
     if !text.as_bytes().split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() >= 19) {
-        return serde_json::from_str(text).ok();
+        return parse(text);
     }
     let quote = |found: &Captures<'_>| {
         if found.get(2).is_some_and(|rest| rest.is_empty()) { format!("\"{}\"", &found[0]) } else { found[0].into() }
     };
-    serde_json::from_str(&TOKEN.as_ref()?.replace_all(text, quote)).ok()
+    parse(&TOKEN.as_ref()?.replace_all(text, quote))
+}
+
+/// JSON allows half of a surrogate pair, as in an emoji that an API cut in two, and Rust's text does not.
+fn parse(text: &str) -> Option<Value> {
+    serde_json::from_str(text).ok().or_else(|| {
+        let escapes = Regex::new(r"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)").ok()?;
+        serde_json::from_str(&escapes.replace_all(text, |found: &Captures<'_>| {
+            if found.get(1).is_some() { "\u{fffd}".into() } else { found[0].to_owned() }
+        }))
+        .ok()
+    })
 }
 
 pub fn content(response: &Response, output: &Output, promised: &View<'_>) -> Content {

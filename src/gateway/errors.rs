@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::decode;
 use crate::{
-    contract::{ErrorCode, Failure},
+    contract::{ErrorCode, ErrorRule, Failure},
     text::{one_line, shorten},
-    upstream::{Fault, MAX_ANSWER_BYTES, Response},
+    upstream::{Fault, Response, retry_after},
 };
 
 const MAX_MESSAGE_CHARS: usize = 500;
@@ -30,11 +30,14 @@ pub fn of_fault(fault: Fault, is_write: bool) -> Failure {
         Fault::Timeout => {
             Failure::new(ErrorCode::Timeout, "The API did not answer in time. Try again, or ask for less.")
         }
-        Fault::TooLarge(status) => {
-            let advice = if is_write && status.is_success() { "The write itself succeeded." } else { "Ask for less." };
+        Fault::TooLarge(status, _) if is_write && !status.is_success() => {
+            unknown_outcome().because("the answer was too large")
+        }
+        Fault::TooLarge(_, limit) => {
+            let advice = if is_write { "The write itself succeeded." } else { "Ask for less." };
             Failure::new(
                 ErrorCode::ResponseTooLarge,
-                format!("The API's answer is larger than {} MiB. {advice}", MAX_ANSWER_BYTES >> 20),
+                format!("The API's answer is larger than {limit} bytes. {advice}"),
             )
         }
     }
@@ -44,6 +47,8 @@ pub fn of_status(response: &Response, is_write: bool) -> Option<Failure> {
     use ErrorCode::*;
     let (code, advice) = match response.status.as_u16() {
         200..300 => return None,
+        // After a write, these usually point at what was made.
+        301..=303 if is_write => return Some(unknown_outcome()),
         300..400 => (
             UpstreamContract,
             "The API answered with a redirect, which Strait does not follow. Tell the server's operator.",
@@ -57,11 +62,29 @@ pub fn of_status(response: &Response, is_write: bool) -> Option<Failure> {
         _ if is_write => return Some(unknown_outcome()),
         _ => (UpstreamUnavailable, "The API failed. Try again later."),
     };
-    let failure = Failure::new(code, advice);
-    Some(match api_message(response).filter(|_| response.status.is_client_error()) {
+    Some(explained(Failure::new(code, advice), response))
+}
+
+pub fn of_rule(rule: &ErrorRule, response: &Response) -> Failure {
+    explained(Failure::new(rule.code, rule.message.as_deref().unwrap_or("The API reported a failure.")), response)
+}
+
+pub fn of_broken_rule(is_write: bool) -> Failure {
+    match is_write {
+        true => unknown_outcome(),
+        false => {
+            Failure::new(ErrorCode::PolicyDenied, "A rule of the server could not be checked on the API's answer.")
+        }
+    }
+}
+
+fn explained(failure: Failure, response: &Response) -> Failure {
+    let wait = retry_after(&response.headers, failure.code == ErrorCode::RateLimited).filter(|_| failure.retryable);
+    match api_message(response).filter(|_| response.status.is_client_error() || response.status.is_success()) {
         Some(message) => failure.detail("upstream_message", message),
         None => failure,
-    })
+    }
+    .retry_after(wait)
 }
 
 fn api_message(response: &Response) -> Option<String> {
@@ -69,7 +92,8 @@ fn api_message(response: &Response) -> Option<String> {
         decode::json(&decode::text(response)).filter(|body| body.is_object() || body.is_array() || body.is_string())?;
     let mut texts = Vec::new();
     gather(&body, false, &mut texts);
-    if texts.is_empty() {
+    // The rest of a 2xx body is data, which only `output.fields` may let out.
+    if texts.is_empty() && !response.status.is_success() {
         gather(&body, true, &mut texts);
     }
     // Masked before it is cut, or half a secret would pass.

@@ -1,88 +1,149 @@
 //! One call through one contract. Each stage takes what only the one before it can make.
 
+mod admit;
+mod budget;
 mod decode;
+mod encode;
 mod errors;
+mod pages;
+mod position;
 mod project;
+mod seal;
 mod send;
 mod shape;
 
-use std::panic::AssertUnwindSafe;
+use std::{panic::AssertUnwindSafe, sync::Arc};
 
 use futures::FutureExt;
 use serde_json::Value;
 use tokio::time::Instant;
 
+pub use self::seal::Sealer;
+use self::{admit::Admission, position::Position};
 use crate::{
-    contract::{Arguments, Catalog, Dialect, Envelope, ErrorCode, Failure, Meta, Success, Tool},
-    upstream::{Api, Credential},
+    contract::{Arguments, Caller, Catalog, Dialect, Envelope, ErrorCode, Failure, Meta, Success, Tool},
+    upstream::{Api, Credential, Request},
 };
+
+/// What all the gateways of a process have in common.
+pub struct Shared {
+    pub dialect: Dialect,
+    pub sealer: Sealer,
+}
 
 pub struct Gateway {
     pub catalog: Catalog,
-    pub dialect: Dialect,
+    pub shared: Arc<Shared>,
     api: Api,
+    admission: Admission,
 }
 
-/// Arguments that the contract has accepted.
-struct Valid<'c> {
+/// What expressions can read.
+#[derive(Default)]
+struct Facts {
+    arguments: Value,
+}
+
+/// One call on its way through the stages.
+struct Call<'c> {
+    gateway: &'c Gateway,
     tool: &'c Tool,
-    arguments: Arguments,
+    caller: &'c Caller,
+    deadline: Instant,
+    facts: Facts,
+    meta: Meta,
 }
 
-/// A call that needs no confirmation, or has it.
-struct Confirmed<'c>(Valid<'c>);
+/// The contract has accepted the arguments, and they make this request.
+struct Valid {
+    request: Request,
+    position: Option<Position>,
+}
+
+/// The call needs no confirmation, or has it.
+struct Confirmed(Valid);
 
 impl Gateway {
-    pub fn new(catalog: Catalog, dialect: Dialect) -> Result<Self, String> {
-        Ok(Self { api: Api::new(&catalog.upstream)?, catalog, dialect })
+    pub fn new(catalog: Catalog, shared: Arc<Shared>) -> Self {
+        Self { api: Api::new(&catalog), admission: Admission::new(&catalog), catalog, shared }
     }
 
     /// Whether the environment has all that calls need, so that a server fails at its start and not at each call.
     pub fn ready(&self, to_send: bool) -> Result<(), String> {
-        let own = self.catalog.tools.values().filter_map(|tool| tool.route.base.as_ref());
-        own.chain([&self.catalog.upstream.url]).try_for_each(|url| url.as_ref().map(drop).map_err(Clone::clone))?;
-        if to_send { self.api.credential().map(drop) } else { Ok(()) }
+        self.catalog.urls().try_for_each(|url| url.as_ref().map(drop).map_err(Clone::clone))?;
+        if to_send { self.api.ready() } else { Ok(()) }
     }
 
-    pub async fn call(&self, tool: &Tool, arguments: Arguments) -> Envelope {
-        let mut meta = Meta::new(tool);
-        let outcome = AssertUnwindSafe(self.run(tool, arguments, &mut meta)).catch_unwind().await;
-        let outcome = outcome.unwrap_or_else(|_| Err(Failure::internal("the call panicked")));
-        if let Err(Failure { code, for_log: Some(cause), .. }) = &outcome {
-            tracing::warn!(tool = tool.name, request_id = meta.request_id, %code, cause, "call failed");
-        }
-        Envelope { outcome, meta }
-    }
-
-    async fn run(&self, tool: &Tool, arguments: Arguments, meta: &mut Meta) -> Result<Success, Failure> {
+    fn begin<'c>(&'c self, tool: &'c Tool, caller: &'c Caller) -> Call<'c> {
         let deadline = Instant::now() + self.catalog.upstream.timeout;
-        let valid = self.validate(tool, arguments)?;
-        let request = self.encode(&valid)?;
-        let confirmed = confirm(valid)?;
-        let response = self.send(&confirmed, request, deadline, meta).await?;
-        shape::answer(tool, &response)
+        Call { gateway: self, tool, caller, deadline, facts: Facts::default(), meta: Meta::new(tool) }
+    }
+
+    pub async fn call(&self, tool: &Tool, caller: &Caller, arguments: Arguments) -> Envelope {
+        let mut call = self.begin(tool, caller);
+        let outcome = AssertUnwindSafe(call.run(arguments)).catch_unwind().await;
+        call.end(outcome.unwrap_or_else(|_| Err(Failure::internal("the call panicked"))))
     }
 
     /// The request that a call would send, with the credential masked.
-    pub fn dry_run(&self, tool: &Tool, arguments: Arguments) -> Result<Value, Failure> {
-        let mut request = self.encode(&self.validate(tool, arguments)?)?;
+    pub fn dry_run(&self, tool: &Tool, caller: &Caller, arguments: Arguments) -> Result<Value, Failure> {
+        let mut request = self.begin(tool, caller).validate(arguments)?.request;
         if let Some(auth) = &self.catalog.upstream.auth {
             Credential::masked(auth).sign(&mut request).map_err(Failure::internal)?;
         }
         Ok(request.describe())
     }
-
-    fn validate<'c>(&self, tool: &'c Tool, arguments: Arguments) -> Result<Valid<'c>, Failure> {
-        Ok(Valid { tool, arguments: tool.input.accept(&tool.schemas, arguments, self.dialect)? })
-    }
 }
 
-fn confirm(valid: Valid<'_>) -> Result<Confirmed<'_>, Failure> {
-    match valid.tool.risk.is_guarded() {
-        true => Err(Failure::new(
-            ErrorCode::ConfirmationRequired,
-            "This tool needs a person's confirmation, and this server cannot ask for one.",
-        )),
-        false => Ok(Confirmed(valid)),
+impl Call<'_> {
+    async fn run(&mut self, arguments: Arguments) -> Result<Success, Failure> {
+        let _in_flight = self.gateway.admission.admit(self.tool, self.caller)?;
+        let valid = self.validate(arguments)?;
+        let confirmed = self.confirm(valid)?;
+        self.fetch(confirmed).await
+    }
+
+    fn validate(&mut self, arguments: Arguments) -> Result<Valid, Failure> {
+        self.facts.arguments =
+            self.tool.input.accept(&self.tool.schemas, arguments, self.gateway.shared.dialect)?.into();
+        let position = self.first_position()?;
+        Ok(Valid { request: self.encode(self.tool, position.as_ref())?, position })
+    }
+
+    fn confirm(&self, valid: Valid) -> Result<Confirmed, Failure> {
+        match self.tool.risk.is_guarded() {
+            true => Err(Failure::new(
+                ErrorCode::ConfirmationRequired,
+                "This tool needs a person's confirmation, and this server cannot ask for one.",
+            )),
+            false => Ok(Confirmed(valid)),
+        }
+    }
+
+    async fn fetch(&mut self, Confirmed(valid): Confirmed) -> Result<Success, Failure> {
+        match self.tool.paging.as_ref().zip(valid.position) {
+            Some((paging, position)) => self.pages(paging, position).await,
+            None => shape::answer(self.tool, &self.send(self.tool, valid.request).await?),
+        }
+    }
+
+    fn end(self, outcome: Result<Success, Failure>) -> Envelope {
+        let room = budget::room(self.tool.output.max_bytes, &self.meta);
+        let mut outcome = outcome.and_then(|mut success| budget::fit(&mut success, room).map(|()| success));
+        if let Err(failure) = &mut outcome {
+            budget::fit_failure(failure, room);
+            if let Some(cause) = &failure.for_log {
+                tracing::warn!(tool = self.tool.name, request_id = self.meta.request_id, code = %failure.code, cause, "call failed");
+            }
+        }
+        Envelope { outcome, meta: self.meta }
+    }
+
+    fn variable(&self, name: &str) -> Option<&Value> {
+        match name {
+            "args" => Some(&self.facts.arguments),
+            "caller" => Some(&self.caller.facts),
+            _ => None,
+        }
     }
 }

@@ -1,72 +1,77 @@
-//! Makes a call's request, and sends it.
+//! Sends a request, and again where that is safe and may help.
 
-use std::borrow::Cow;
+use std::time::Duration;
 
-use tokio::time::Instant;
+use serde_json::{Map, Value, json};
 
-use super::{Confirmed, Gateway, Valid, errors};
+use super::{Call, decode, errors};
 use crate::{
-    contract::{ErrorCode, Failure, Meta, Place, Problem, Route, Source, Steps, explain},
-    upstream::{Filled, Request, Response, Unsendable, assemble},
+    contract::{ErrorCode, ErrorRule, Failure, Tool},
+    upstream::{Request, Response},
 };
 
-impl Gateway {
-    pub(super) fn encode(&self, valid: &Valid<'_>) -> Result<Request, Failure> {
-        let (route, upstream) = (&valid.tool.route, &self.catalog.upstream);
-        let value = |source| match source {
-            &Source::Argument(ref name) => valid.arguments.get(name),
-            Source::Fixed(value) => Some(value),
+impl Call<'_> {
+    /// The answer, if it is a success.
+    pub(super) async fn send(&mut self, tool: &Tool, request: Request) -> Result<Response, Failure> {
+        let retries = &self.gateway.api.retries;
+        retries.count_request();
+        let mut made = 0;
+        loop {
+            let failure = match self.attempt(tool, request.clone()).await {
+                Ok(response) => return Ok(response),
+                Err(failure) => failure,
+            };
+            let may_help = !tool.risk.is_write()
+                && matches!(failure.code, ErrorCode::UpstreamUnavailable | ErrorCode::RateLimited);
+            let asked = failure.retry_after_ms.map(Duration::from_millis);
+            let Some(wait) = may_help.then(|| retries.next(made, asked, self.deadline)).flatten() else {
+                return Err(failure);
+            };
+            tokio::time::sleep(wait).await;
+            made += 1;
+        }
+    }
+
+    async fn attempt(&mut self, tool: &Tool, request: Request) -> Result<Response, Failure> {
+        let is_write = tool.risk.is_write();
+        self.meta.status = None;
+        let response =
+            self.gateway.api.send(request, self.deadline).await.map_err(|fault| errors::of_fault(fault, is_write))?;
+        (self.meta.status, self.meta.observed_at) =
+            (Some(response.status.as_u16()), jiff::Timestamp::now().round(jiff::Unit::Second).ok());
+        let failure = match self.matching_rule(&tool.errors, &response) {
+            Ok(Some(rule)) => Some(errors::of_rule(rule, &response)),
+            Err(cause) if response.status.is_success() => Some(errors::of_broken_rule(is_write).because(cause)),
+            // A rule written for the API's JSON cannot read a proxy's error page, and the status still says enough.
+            Ok(None) | Err(_) => errors::of_status(&response, is_write),
         };
-        let filled: Filled<'_> =
-            route.fills.iter().filter_map(|fill| Some((&fill.place, Cow::Borrowed(value(&fill.source)?)))).collect();
-        let body = assemble(&filled);
-        for (steps, check) in route.body.iter().flat_map(|body| &body.checks) {
-            let Some(part) = body.as_ref().and_then(|body| steps.get(body)) else { continue };
-            let problems = explain::problems(check.validator(&valid.tool.schemas)?, part, &check.schema);
-            if !problems.is_empty() {
-                return Err(Problem::refusal(
-                    problems
-                        .into_iter()
-                        .map(|each| as_argument(route, steps, each, check.schema.note.as_deref()))
-                        .collect(),
-                ));
+        failure.map_or(Ok(response), Err)
+    }
+
+    fn matching_rule<'r>(&self, rules: &'r [ErrorRule], response: &Response) -> Result<Option<&'r ErrorRule>, String> {
+        if rules.is_empty() {
+            return Ok(None);
+        }
+        let reads = || rules.iter().flat_map(|rule| rule.condition.reads()).filter(|read| read[0] == "response");
+        // A header is found under its name in lower case, and under any spelling that a rule uses.
+        let spellings = reads().filter_map(|read| read.get(2)).map(String::as_str);
+        let names = response.headers.keys().map(http::HeaderName::as_str).chain(spellings);
+        let headers: Map<_, _> =
+            names.filter_map(|name| Some((name.into(), decode::header(response, name)?.into()))).collect();
+        let mut facts = json!({"status": response.status.as_u16(), "headers": headers});
+        if reads().any(|read| read.get(1).is_none_or(|field| field == "body")) {
+            let text = decode::text(response);
+            facts["body"] =
+                decode::json(&text).unwrap_or_else(|| if text.is_empty() { json!({}) } else { Value::from(text) });
+        }
+        let mut first_fault = None;
+        for rule in rules {
+            match rule.condition.holds(|name| if name == "response" { Some(&facts) } else { self.variable(name) }) {
+                Ok(true) => return Ok(Some(rule)),
+                Ok(false) => {}
+                Err(fault) => first_fault = first_fault.or(Some(fault)),
             }
         }
-        let base = route.base.as_ref().unwrap_or(&upstream.url).as_ref().map_err(Failure::internal)?;
-        let credential = upstream.auth.as_ref().map(|auth| auth.place());
-        Request::encode(route, base, &filled, body.as_ref(), credential.as_ref()).map_err(
-            |Unsendable { place, problem }| match route.argument_at(&place) {
-                Some(name) => Problem::refusal(vec![Problem::new(name, problem)]),
-                None => Failure::new(ErrorCode::PolicyDenied, "The server could not fill in this request.")
-                    .because(format!("`{place}` {problem}")),
-            },
-        )
-    }
-
-    pub(super) async fn send(
-        &self,
-        call: &Confirmed<'_>,
-        request: Request,
-        deadline: Instant,
-        meta: &mut Meta,
-    ) -> Result<Response, Failure> {
-        let is_write = call.0.tool.risk.is_write();
-        let response = self.api.send(request, deadline).await.map_err(|fault| errors::of_fault(fault, is_write))?;
-        (meta.status, meta.observed_at) =
-            (Some(response.status.as_u16()), jiff::Timestamp::now().round(jiff::Unit::Second).ok());
-        errors::of_status(&response, is_write).map_or(Ok(response), Err)
-    }
-}
-
-/// A fault in the assembled body, under the name of the argument that can mend it.
-fn as_argument(route: &Route, outer: &Steps, found: Problem, note: Option<&str>) -> Problem {
-    let inner = if found.argument.is_empty() { Steps::default() } else { found.argument.parse().unwrap_or_default() };
-    let place = Place::Body(Steps([&outer.0[..], &inner.0[..]].concat()));
-    match (route.argument_at(&place), note) {
-        (Some(name), _) => Problem::new(name, format!("{}, along with the other fields given", found.problem)),
-        (None, Some(note)) => {
-            Problem::new(&place.to_string(), format!("{}. {}", found.problem, note.trim_end_matches('.')))
-        }
-        (None, None) => Problem::new(&place.to_string(), found.problem),
+        first_fault.map_or(Ok(None), Err)
     }
 }

@@ -7,7 +7,7 @@ use super::{
     project::{Projection, Trail},
 };
 use crate::{
-    contract::{ErrorCode, Failure, Image, Pick, Place, Reason, Success, Tool, View},
+    contract::{ErrorCode, Failure, Image, Pick, Place, Reason, Step, Steps, Success, Tool, View, explain},
     upstream::Response,
 };
 
@@ -20,27 +20,85 @@ fn unusable(tool: &Tool) -> Failure {
         true => "Do not repeat the write; read the record to see whether it happened.",
         false => "Tell the server's operator.",
     };
-    Failure::new(
-        ErrorCode::UpstreamContract,
-        format!("The API's answer is not what its document describes; it may be a sign-in page. {advice}"),
-    )
+    Failure::new(ErrorCode::UpstreamContract, format!("The API's answer is not what its document describes. {advice}"))
+}
+
+/// What the document says of this answer's body.
+pub fn promised<'t>(tool: &'t Tool, response: &Response) -> View<'t> {
+    let own = tool.output.answer(response.status.as_u16()).and_then(|answer| answer.json);
+    own.map_or_else(|| tool.output.body(&tool.schemas), |id| View::new(&tool.schemas, [id]))
+}
+
+fn check_strictly(tool: &Tool, response: &Response) -> Result<(), Failure> {
+    let status = response.status.as_u16();
+    let Some((answer, check)) = tool.output.answer(status).and_then(|answer| Some((answer, answer.strict.as_ref()?)))
+    else {
+        return Ok(());
+    };
+    let difference = match serde_json::from_str::<Value>(&decode::text(response)) {
+        _ if !answer.statuses.contains(&status) => format!("it has no status {status}"),
+        Ok(body) => match explain::problems(check.validator(&tool.schemas)?, &body, &check.schema).first() {
+            Some(first) => format!("`{}` {}", format!("body.{}", first.argument).trim_end_matches('.'), first.problem),
+            None => return Ok(()),
+        },
+        Err(_) if answer.json.is_some() && answer.other_types.is_empty() => "the body must be JSON".into(),
+        Err(_) => return Ok(()),
+    };
+    let mut difference = difference;
+    response.secrets.scrub(&mut difference, 1);
+    Err(unusable(tool).detail("difference", difference))
+}
+
+/// Takes a part out of the body: none if it is missing, and a fault if what should hold it has another type.
+fn part(body: &mut Value, steps: &Steps) -> Result<Option<Value>, ()> {
+    let mut at = body;
+    for step in &steps.0 {
+        let next = match (at, step) {
+            (Value::Null, _) => return Ok(Some(Value::Null)),
+            (Value::Object(fields), step) => fields.get_mut(&step.key()),
+            (Value::Array(items), Step::Index(index)) => items.get_mut(*index),
+            _ => return Err(()),
+        };
+        let Some(next) = next else { return Ok(None) };
+        at = next;
+    }
+    Ok(Some(at.take()))
+}
+
+/// The items of one page, and the rest of its body.
+pub fn items(tool: &Tool, response: &Response) -> Result<(Vec<Value>, Value), Failure> {
+    check_strictly(tool, response)?;
+    let mut body = match decode::content(response, &tool.output, &promised(tool, response)) {
+        Content::Json(body) => body,
+        Content::Empty => Value::Null,
+        _ => return Err(unusable(tool)),
+    };
+    // Many APIs write an empty list as null, or leave it out.
+    match part(&mut body, &tool.output.steps()).map_err(|()| unusable(tool))? {
+        Some(Value::Array(items)) => Ok((items, body)),
+        None | Some(Value::Null) => Ok((Vec::new(), body)),
+        Some(_) => Err(unusable(tool)),
+    }
 }
 
 pub fn answer(tool: &Tool, response: &Response) -> Result<Success, Failure> {
     let output = &tool.output;
     let mut projection = Projection { secrets: &response.secrets, omitted: Vec::new() };
     let answer = output.answer(response.status.as_u16());
-    let promised = answer
-        .and_then(|answer| answer.json)
-        .map_or_else(|| output.body(&tool.schemas), |id| View::new(&tool.schemas, [id]));
+    let promised = promised(tool, response);
+    check_strictly(tool, response)?;
     let anything = View::new(&tool.schemas, []);
     let is_whole = output.from == Place::BODY && output.pick == Pick::All;
     let mut image = None;
     let (mut data, view) = match (&output.from, decode::content(response, output, &promised)) {
         (Place::Parameter(_, name), _) => (decode::header(response, name).into(), anything),
         (_, Content::Empty) => (Value::Null, anything),
-        (Place::Body(steps), Content::Json(mut body)) if steps.0.is_empty() || body.is_object() || body.is_array() => {
-            (steps.get_mut(&mut body).map(Value::take).unwrap_or_default(), promised.at(steps))
+        (Place::Body(steps), Content::Json(mut body)) => {
+            let found = part(&mut body, steps).map_err(|()| unusable(tool))?;
+            if found.is_none() {
+                projection.note(Trail::Data, Reason::Contract);
+            }
+            (found.unwrap_or_default(), promised.at(steps))
         }
         (_, Content::Text(text)) if is_whole => (text.into(), anything),
         (_, Content::Binary(media_type)) if is_whole => {
@@ -49,7 +107,7 @@ pub fn answer(tool: &Tool, response: &Response) -> Result<Success, Failure> {
                 false => projection.note(Trail::Data, Reason::Binary),
             }
             (
-                json!({"media_type": media_type, "bytes": response.body.len(), "sha256": crate::spec::sha256(&response.body)}),
+                json!({"media_type": media_type, "bytes": response.body.len(), "sha256": crate::text::sha256(&response.body)}),
                 anything,
             )
         }
@@ -63,7 +121,7 @@ pub fn answer(tool: &Tool, response: &Response) -> Result<Success, Failure> {
         _ => return Err(unusable(tool)),
     };
     match projection.keep(&mut data, &view, &output.pick, Trail::Data) {
-        true => Ok(Success { data, omitted: projection.omitted, image }),
+        true => Ok(Success { data, omitted: projection.omitted, image, next_cursor: None }),
         false => Err(unusable(tool)),
     }
 }

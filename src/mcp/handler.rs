@@ -7,7 +7,7 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
     },
     service::RequestContext,
 };
@@ -54,14 +54,31 @@ impl ServerHandler for Server {
         let entry = self.served.find(&request.name, &self.local).ok_or_else(unknown)?;
         let (gateway, tool, arguments) =
             (entry.gateway.clone(), entry.tool.clone(), request.arguments.unwrap_or_default());
-        let call = async move { gateway.call(&tool, arguments).await };
+        let caller = self.local.clone();
+        let call = async move { gateway.call(&tool, &caller, arguments).await };
         // A write that is out runs to its end, whatever the client does.
-        let envelope = match entry.tool.risk.is_write() {
-            true => tokio::spawn(call).await.ok(),
-            false => context.ct.run_until_cancelled(call).await,
+        let finished = async {
+            match entry.tool.risk.is_write() {
+                true => tokio::spawn(call).await.ok(),
+                false => context.ct.run_until_cancelled(call).await,
+            }
         };
+        let envelope = tokio::select! { biased; envelope = finished => envelope, never = report_progress(&context) => match never {} };
         Ok(result(envelope.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))?).into())
     }
+}
+
+/// Tells a client that asked for progress how many seconds the call has taken.
+async fn report_progress(context: &RequestContext<RoleServer>) -> std::convert::Infallible {
+    if let Some(token) = context.meta.get_progress_token() {
+        for seconds in 1..u32::MAX {
+            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+            let progress =
+                ProgressNotificationParam::new(token.clone(), seconds.into()).with_message("Waiting for the API");
+            let _ = context.peer.notify_progress(progress).await;
+        }
+    }
+    std::future::pending().await
 }
 
 fn result(mut envelope: Envelope) -> CallToolResult {

@@ -17,7 +17,9 @@ pub struct Entry {
 
 impl Entry {
     pub(super) fn definition(&self) -> Option<rmcp::model::Tool> {
-        self.definition.get_or_init(|| serde_json::from_value(self.tool.definition(self.gateway.dialect)).ok()).clone()
+        self.definition
+            .get_or_init(|| serde_json::from_value(self.tool.definition(self.gateway.shared.dialect)).ok())
+            .clone()
     }
 }
 

@@ -24,6 +24,7 @@ pub enum Code {
     UnknownOperation,
     ExcludedOperation,
     UnusedExclusion,
+    UnusedPlace,
     InvalidName,
     MissingRisk,
     MissingScopes,
@@ -41,6 +42,9 @@ pub enum Code {
     InapplicableKeyword,
     InvalidFixed,
     InvalidExample,
+    InvalidExpression,
+    UnknownName,
+    UnknownArgument,
     UnknownField,
     ClientLimit,
     PlainHttp,
@@ -50,8 +54,8 @@ impl Code {
     pub fn severity(self) -> Severity {
         use Code::*;
         match self {
-            UnsetVariable | UnusedOverlay | UnusedExclusion | UnsupportedInput | UndeclaredPlace | UnknownField
-            | ClientLimit | PlainHttp => Severity::Warning,
+            UnsetVariable | UnusedOverlay | UnusedExclusion | UnusedPlace | UnsupportedInput | UndeclaredPlace
+            | UnknownField | ClientLimit | PlainHttp => Severity::Warning,
             _ => Severity::Error,
         }
     }
@@ -74,6 +78,8 @@ pub enum Severity {
 pub enum Site {
     Key(At),
     Value(At),
+    /// A piece of a value's text.
+    Part(At, String),
     /// A line and a column, for text that could not be parsed.
     Text(usize, usize),
 }
@@ -95,6 +101,11 @@ impl Diagnostics {
         self.push(code, Site::Value(at.clone()), message.into(), fix.into());
     }
 
+    /// Points at some words of a value.
+    pub fn add_part(&mut self, code: Code, at: &At, part: &str, message: String, fix: String) {
+        self.push(code, Site::Part(at.clone(), part.into()), message, fix);
+    }
+
     /// Points at the key itself.
     pub fn add_key(&mut self, code: Code, at: &At, message: impl Into<String>, fix: impl Into<String>) {
         self.push(code, Site::Key(at.clone()), message.into(), fix.into());
@@ -110,6 +121,13 @@ impl Diagnostics {
 
     pub fn count(&self, severity: Severity) -> usize {
         self.0.iter().filter(|diagnostic| diagnostic.code.severity() == severity).count()
+    }
+
+    /// Takes the compiler's diagnostics, less those that only follow from a value that could not be read.
+    pub fn merge(&mut self, later: Self) {
+        let follows = |each: &Diagnostic| matches!((each.code, &each.site), (Code::MissingRisk, Site::Key(tool)) if self.0.iter().any(|earlier| earlier.site == Site::Value(tool.key("risk"))));
+        let new: Vec<_> = later.0.into_iter().filter(|each| !follows(each)).collect();
+        self.0.extend(new);
     }
 
     pub fn keep_errors(&mut self) {
@@ -134,6 +152,15 @@ impl Diagnostics {
                     .exact(at)
                     .and_then(|spans| spans.scalar.clone())
                     .unwrap_or_else(|| positions.nearest(at).key),
+                Site::Part(at, part) => {
+                    let whole = positions
+                        .exact(at)
+                        .and_then(|spans| spans.scalar.clone())
+                        .unwrap_or_else(|| positions.nearest(at).key);
+                    text[whole.clone()]
+                        .find(part)
+                        .map_or(whole.clone(), |found| whole.start + found..whole.start + found + part.len())
+                }
                 Site::Text(line, column) => {
                     let start = lines.get(line.saturating_sub(1)).copied().unwrap_or(text.len());
                     let at = text[start..]
@@ -175,7 +202,7 @@ impl Diagnostic {
                 line.contains(['@', '?']) || names_secret(&line)
             }
             Site::Text(..) => names_secret(&line),
-            _ => self.code == Code::ReservedPlace,
+            _ => self.code == Code::ReservedPlace && (names_secret(&line) || line.contains("cookie")),
         }
     }
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Map, Number, Value};
 
-use crate::contract::{Auth, Place, Risk, Steps, written_as_text};
+use crate::contract::{Auth, ErrorCode, Place, Rate, Risk, Steps, Tls, written_as_text};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -25,6 +25,8 @@ pub struct Selection {
     pub owner: Option<String>,
     pub spec: Spec,
     pub upstream: Upstream,
+    /// Calls that one caller may make, over all tools. The default is `1200/min`.
+    pub rate: Option<Rate>,
     /// The tools, by name.
     #[serde(default, deserialize_with = "or_empty")]
     #[schemars(with = "Option<IndexMap<String, Tool>>")]
@@ -75,6 +77,18 @@ pub struct Upstream {
     pub fixed: IndexMap<Place, Value>,
     /// How long a whole call may take. The default is `30s`.
     pub timeout: Option<Period>,
+    /// How often a failed read is tried again. The default is 2.
+    pub retries: Option<u8>,
+    /// Calls under way at once, past which more are refused. The default is 512.
+    pub max_in_flight: Option<std::num::NonZeroU16>,
+    /// The most bytes to read of one answer, after decompression. The default is 8 MiB.
+    pub max_response_bytes: Option<std::num::NonZeroU32>,
+    /// A private certificate authority, or a client certificate.
+    pub tls: Option<Tls>,
+    /// Rules that turn the API's own failures into stable codes. The first that holds decides.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<Vec<ErrorRule>>")]
+    pub errors: Vec<ErrorRule>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -119,6 +133,76 @@ pub struct Tool {
     #[serde(default, deserialize_with = "or_empty")]
     #[schemars(with = "Option<Output>")]
     pub output: Output,
+    /// Gives the tool `limit` and `cursor`. The items are at `output.from`.
+    pub pagination: Option<Pagination>,
+    /// Calls of this tool that one caller may make, within the selection's own rate.
+    pub rate: Option<Rate>,
+    /// Rules that turn the API's own failures into stable codes. The first that holds decides.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<Vec<ErrorRule>>")]
+    pub errors: Vec<ErrorRule>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Pagination {
+    pub style: PaginationStyle,
+    /// Where the request says which page it wants.
+    pub position: Option<Place>,
+    /// Where the answer gives the next position: a place, or for `last_id` a field such as `item.id`.
+    pub next: Option<String>,
+    /// Where the request says how many items it wants.
+    pub size: Option<Place>,
+    /// Where the answer says how many items the whole list has.
+    pub total: Option<Place>,
+    /// The first position. The default is 1 for `page`, and 0 for `offset`.
+    pub start: Option<u32>,
+}
+
+/// How the next position is found.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PaginationStyle {
+    /// The value at `next`.
+    Cursor,
+    /// By counting pages.
+    Page,
+    /// By counting items.
+    Offset,
+    /// A field of the last item.
+    LastId,
+    /// The query of the URL at `next`. The default is the `Link` header.
+    Link,
+    /// Kept by Strait, for an API that returns everything at once.
+    Slice,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ErrorRule {
+    /// A condition on `response.status`, `response.headers` and `response.body`.
+    #[serde(rename = "if")]
+    pub condition: Expression,
+    pub code: ErrorCode,
+    /// What to tell the model.
+    pub message: Option<String>,
+}
+
+/// A CEL expression.
+#[derive(Debug, Clone, JsonSchema)]
+#[schemars(extend("type" = ["string", "boolean", "number"]))]
+pub struct Expression(pub String);
+
+impl<'de> Deserialize<'de> for Expression {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::String(source) => Ok(Self(source)),
+            constant @ (Value::Bool(_) | Value::Number(_)) => Ok(Self(constant.to_string())),
+            _ => Err(D::Error::custom(
+                "this is not an expression; put one that holds `: ` or starts with a bracket in quotes",
+            )),
+        }
+    }
 }
 
 /// What becomes of the optional inputs that `input` does not name.
@@ -188,6 +272,12 @@ pub struct Output {
     pub from: Option<Place>,
     /// The fields to keep. Without it, all but `writeOnly` ones.
     pub fields: Option<Vec<Field>>,
+    /// The most bytes that a result may have. The default is 24,000.
+    #[schemars(range(min = 1000))]
+    pub max_bytes: Option<u32>,
+    /// `true` makes any difference from the document an error.
+    #[serde(default)]
+    pub strict: bool,
 }
 
 /// A dotted path that passes through lists, or `{name: path}` to give it a name of its own.

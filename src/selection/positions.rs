@@ -17,6 +17,11 @@ impl At {
         Self(self.0.iter().cloned().chain([key.to_string()]).collect())
     }
 
+    /// Whether this is under `upstream`, and so holds for every tool.
+    pub fn is_shared(&self) -> bool {
+        self.0.first().is_some_and(|key| key == "upstream")
+    }
+
     pub fn parent(&self) -> Option<Self> {
         self.0.split_last().map(|(_, parent)| Self(parent.into()))
     }

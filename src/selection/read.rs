@@ -26,6 +26,7 @@ pub fn read(text: &str, diagnostics: &mut Diagnostics) -> Option<(Selection, Uns
             return None;
         }
     };
+    refuse_empty(&value, &At::default(), diagnostics);
     let unset = variables::expand(&mut value, diagnostics);
     let mut removed: Vec<At> = unset.0.iter().map(|(at, _)| at.clone()).collect();
     for _ in 0..MAX_FAULTS {
@@ -45,6 +46,29 @@ pub fn read(text: &str, diagnostics: &mut Diagnostics) -> Option<(Selection, Uns
         }
     }
     None
+}
+
+/// Read as absent, a half-written limit would silently switch its protection off.
+fn refuse_empty(value: &Value, at: &At, diagnostics: &mut Diagnostics) {
+    const PROTECTIONS: [&str; 9] =
+        ["scopes", "fields", "keep_if", "confirm", "spend", "rate", "enabled", "max_bytes", "idempotency"];
+    let needs_value = match at.0.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [_, _, "input", _, .., keyword] => !matches!(keyword, "default" | "description"),
+        ["tools" | "lookups", _, key] | [_, _, "output", key] => PROTECTIONS.contains(&key),
+        _ => false,
+    };
+    match value {
+        Value::Null if needs_value => diagnostics.add_key(
+            Code::InvalidValue,
+            at,
+            format!("`{at}` has no value"),
+            "give it one, or remove the key",
+        ),
+        Value::Object(fields) if at.0.len() < 5 || at.0.last().is_some_and(|key| key == "items") => {
+            fields.iter().for_each(|(key, field)| refuse_empty(field, &at.key(key), diagnostics))
+        }
+        _ => {}
+    }
 }
 
 /// Records one fault, and returns the part to go on without.
@@ -112,6 +136,9 @@ fn in_plain_words(expected: &str) -> &str {
         "a boolean" => "`true` or `false`",
         "a sequence" => "a list, such as `[a, b]`",
         "u32" | "u64" | "usize" => "a whole number, 0 or more",
+        "u8" => "a whole number from 0 to 255",
+        "a nonzero u16" => "a whole number from 1 to 65535",
+        "a nonzero u32" => "a whole number above 0",
         "a JSON number" => "a number",
         _ if expected.starts_with("struct") || expected == "a map" => "keys with values, indented under it",
         _ => expected,

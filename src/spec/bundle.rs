@@ -35,6 +35,12 @@ impl Bundle {
     /// Gives the wanted file's content. Without one, references to it lead nowhere.
     pub fn supply(&mut self, mut content: Option<Value>) {
         if let (Some(content), Some(address)) = (&mut content, self.wanted().cloned()) {
+            // At the top of a file of responses, `default` is one of them.
+            if let Some(response) =
+                content.get_mut("default").filter(|raw| raw.get("content").or(raw.get("description")).is_some())
+            {
+                self.rewrite(response, &address, false);
+            }
             self.rewrite(content, &address, false);
         }
         self.contents.push(content);

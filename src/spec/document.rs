@@ -19,7 +19,7 @@ pub fn json_text(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
     match text.trim_start().chars().next() {
         None => Err("it is empty".into()),
         Some('<') => Err("it is a web page or XML; use the address of the raw JSON or YAML document".into()),
-        Some('{') => Ok(text),
+        Some('{') if text.trim_start()[1..].trim_start().starts_with(['"', '}']) => Ok(text),
         Some(_) => Ok(yaml::parse(&text)
             .map_err(|error| format!("it is not valid YAML: {}", error.message))?
             .to_string()

@@ -8,10 +8,4 @@ mod overlay;
 mod servers;
 mod swagger;
 
-use sha2::{Digest, Sha256};
-
 pub use self::{bundle::*, document::*, index::*, operation::*, overlay::*, servers::*};
-
-pub fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
-}

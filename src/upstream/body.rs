@@ -1,5 +1,7 @@
 //! Writes a request's body in its media type.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 use serde_json::Value;
 
@@ -7,7 +9,7 @@ use super::{
     Unsendable,
     style::{self, Escape, Problem},
 };
-use crate::contract::{Body, BodyFormat, Part, Place, Step, Steps, decode_base64, is_json};
+use crate::contract::{Body, BodyFormat, Part, Place, Step, Steps, Style, charset, decode_base64, is_json};
 
 /// The `Content-Type` and the bytes.
 pub fn encode(body: &Body, value: &Value) -> Result<(String, Vec<u8>), Unsendable> {
@@ -15,7 +17,7 @@ pub fn encode(body: &Body, value: &Value) -> Result<(String, Vec<u8>), Unsendabl
     let bytes = match &body.format {
         BodyFormat::Json => value.to_string().into(),
         BodyFormat::JsonLines => each(value).iter().map(|line| format!("{line}\n")).collect::<String>().into(),
-        BodyFormat::Text => style::scalar(value).map_err(whole)?.into(),
+        BodyFormat::Text => style::scalar(value).and_then(|text| in_charset(&text, &body.media_type)).map_err(whole)?,
         BodyFormat::Binary => file(value).map_err(whole)?,
         BodyFormat::Form(parts) => {
             let pairs = fields(value, parts, |name, value, part| form_pairs(name, value, part, parts, Escape::URL))?;
@@ -24,7 +26,7 @@ pub fn encode(body: &Body, value: &Value) -> Result<(String, Vec<u8>), Unsendabl
         BodyFormat::Multipart(parts) => {
             let sections = fields(value, parts, |name, value, part| sections(name, value, part, parts))?;
             // Taken from the content, so that no content can hold it, and equal calls send equal bytes.
-            let boundary = format!("strait-{}", &crate::spec::sha256(&sections.concat())[..32]);
+            let boundary = format!("strait-{}", &crate::text::sha256(&sections.concat())[..32]);
             let framed =
                 sections.iter().flat_map(|section| [format!("--{boundary}\r\n").as_bytes(), section, b"\r\n"].concat());
             let bytes = framed.chain(format!("--{boundary}--\r\n").bytes()).collect();
@@ -34,6 +36,14 @@ pub fn encode(body: &Body, value: &Value) -> Result<(String, Vec<u8>), Unsendabl
     let needs_charset =
         matches!(body.format, BodyFormat::Text) && !bytes.is_ascii() && !body.media_type.contains("charset");
     Ok((format!("{}{}", body.media_type, if needs_charset { "; charset=utf-8" } else { "" }), bytes))
+}
+
+fn in_charset(text: &str, media_type: &str) -> Result<Vec<u8>, Problem> {
+    let charset = charset(media_type).unwrap_or(encoding_rs::UTF_8);
+    match charset.encode(text) {
+        (bytes, used, false) if used == charset => Ok(bytes.into()),
+        _ => Err(format!("has characters that the API's `{media_type}` cannot hold")),
+    }
 }
 
 fn each(value: &Value) -> &[Value] {
@@ -50,6 +60,19 @@ fn fields<T>(
     write: impl Fn(&str, &Value, &Part) -> Result<Vec<T>, Problem>,
 ) -> Result<Vec<T>, Unsendable> {
     let (mut written, plain) = (Vec::new(), Part::default());
+    let spread = value.as_object().into_iter().flatten().filter(|(name, _)| {
+        parts.get(*name).is_some_and(|part| matches!(part.style, Some(Style::Delimited { explode: true, .. })))
+    });
+    let mut keys: HashSet<_> =
+        value.as_object().into_iter().flatten().filter(|(_, field)| !field.is_object()).map(|(name, _)| name).collect();
+    for (name, field) in spread {
+        if !field.as_object().into_iter().flatten().all(|(key, _)| keys.insert(key)) {
+            return Err(Unsendable {
+                place: Place::Body(Steps(vec![Step::Key(name.clone())])),
+                problem: style::POSING_KEY.into(),
+            });
+        }
+    }
     for (name, field) in value.as_object().into_iter().flatten().filter(|(_, field)| !field.is_null()) {
         let part = parts.get(name).or(parts.get(Part::OTHERS)).unwrap_or(&plain);
         let place = || Place::Body(Steps(vec![Step::Key(name.clone())]));

@@ -4,6 +4,7 @@ mod body;
 mod client;
 mod credentials;
 mod request;
+mod retry;
 mod style;
 
-pub use self::{client::*, credentials::*, request::*};
+pub use self::{client::*, credentials::*, request::*, retry::*};

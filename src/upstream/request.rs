@@ -13,6 +13,9 @@ use super::{
 };
 use crate::contract::{Location, Parameter, Place, Route, Step, Steps, Style};
 
+/// Few servers take a longer request line.
+const MAX_URL_BYTES: usize = 32_768;
+
 /// The values of one request. Later ones are written into earlier ones.
 pub type Filled<'v> = Vec<(&'v Place, Cow<'v, Value>)>;
 
@@ -78,6 +81,7 @@ impl Request {
         };
         let (mut target, mut query, mut cookies, mut headers) =
             (Target::new(&route.template), Vec::new(), Vec::new(), HeaderMap::new());
+        let mut keys = Vec::new();
         for parameter in &route.parameters {
             let Some(value) = value_of(parameter) else { continue };
             let Parameter { name, location, style, .. } = parameter;
@@ -90,8 +94,9 @@ impl Request {
                 .filter(|other| other.location == *location)
                 .map(|other| other.name.as_str())
                 .chain(taken);
-            let pairs = |style| {
+            let mut pairs = |style| {
                 let pairs = style::pairs(name, value, style, Escape::URL)?;
+                keys.extend(pairs.iter().filter(|_| value.is_object()).map(|(key, _)| (parameter, key.clone())));
                 style::keep_apart(name, &pairs, others.clone()).map(|()| pairs)
             };
             let written = match (location, style) {
@@ -124,12 +129,20 @@ impl Request {
         if let Some(accept) = route.accept.as_deref().and_then(|accept| HeaderValue::try_from(accept).ok()) {
             headers.entry(header::ACCEPT).or_insert(accept);
         }
-        Ok(Self {
-            method: route.method.clone(),
-            url: target.finish(base, query)?,
-            headers,
-            body: body.map(|(_, bytes)| bytes.into()),
-        })
+        let url = target.finish(base, query)?;
+        keep_to_route(route, url.path().get(base.path().trim_end_matches('/').len()..).unwrap_or_default())?;
+        keep_keys_apart(route, &keys)?;
+        let in_url =
+            filled.iter().filter(|(place, _)| matches!(place.location(), Some(Location::Path | Location::Query)));
+        if url.as_str().len() > MAX_URL_BYTES
+            && let Some((place, _)) = in_url.max_by_key(|(_, value)| value.to_string().len())
+        {
+            return Err(Unsendable {
+                place: (*place).clone(),
+                problem: format!("makes the URL longer than {MAX_URL_BYTES} bytes"),
+            });
+        }
+        Ok(Self { method: route.method.clone(), url, headers, body: body.map(|(_, bytes)| bytes.into()) })
     }
 
     /// The request as `call --dry-run` shows it.
@@ -145,6 +158,44 @@ impl Request {
         });
         json!({"method": self.method.as_str(), "url": self.url.as_str(), "headers": headers, "body": body})
     }
+}
+
+fn keep_to_route(route: &Route, path: &str) -> Result<(), Unsendable> {
+    let segment =
+        |text: &str, position: usize| text.trim_matches('/').split('/').nth(position).unwrap_or_default().to_owned();
+    let spelt =
+        |position| percent_encoding::percent_decode_str(&segment(path, position)).decode_utf8_lossy().to_lowercase();
+    for rival in route
+        .rivals
+        .iter()
+        .filter(|rival| rival.iter().all(|(position, pattern)| crate::text::fits(pattern, &spelt(*position))))
+    {
+        let variable = |(position, _): &(usize, String)| {
+            segment(&route.template, *position)
+                .split(['{', '}'])
+                .nth(1)
+                .map(|name| Place::Parameter(Location::Path, name.into()))
+        };
+        // A value that the selection fixed is the owner's choice.
+        if let Some(place) = rival.iter().filter_map(variable).find(|place| !route.is_fixed(place)) {
+            return Err(Unsendable { place, problem: "spells the route of another operation".into() });
+        }
+    }
+    Ok(())
+}
+
+/// Refuses a key of a map argument that another map writes too, or that the server keeps for itself.
+fn keep_keys_apart(route: &Route, keys: &[(&Parameter, String)]) -> Result<(), Unsendable> {
+    let is_taken = |(owner, key): &&(&Parameter, String)| {
+        let by_other = keys
+            .iter()
+            .any(|(other, written)| other.name != owner.name && other.location == owner.location && written == key);
+        (by_other || route.reserved.contains(&Place::Parameter(owner.location, key.clone())))
+            && route.argument_at(&owner.place()).is_some()
+    };
+    keys.iter()
+        .find(is_taken)
+        .map_or(Ok(()), |(owner, _)| Err(Unsendable { place: owner.place(), problem: style::POSING_KEY.into() }))
 }
 
 /// A path template that is being filled in.

@@ -23,6 +23,8 @@ const RESERVED: &AsciiSet = &RESERVED_ITEM.remove(b',');
 
 pub type Problem = String;
 
+pub const POSING_KEY: &str = "has a key that is the name of another input of the API; leave that key out";
+
 /// How text is made safe for where it goes.
 #[derive(Clone, Copy)]
 pub enum Escape {
@@ -161,7 +163,7 @@ pub fn keep_apart<'n>(
                 .any(|other| other != name && (other == key || (stem(other) == stem(key) && stem(key) != stem(name))))
     };
     match written.iter().any(|(key, _)| poses(key)) {
-        true => Err("has a key that is the name of another input of the API; leave that key out".into()),
+        true => Err(POSING_KEY.into()),
         false => Ok(()),
     }
 }

@@ -18,7 +18,7 @@ impl<'d> Lowering<'d, '_> {
         let mut schema = Schema { broken: parts.broken.clone(), ..Schema::default() };
         let item_values = types_and_values(parts, &mut schema);
         schema.format = format(parts);
-        if direction == Direction::In {
+        if direction != Direction::Out {
             schema.description = description(parts);
             self.limits(parts, &mut schema);
             for raw in &parts.raws {

@@ -6,7 +6,10 @@ mod keywords;
 mod pattern;
 mod union;
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+};
 
 use serde_json::Value;
 use typed_arena::Arena;
@@ -14,7 +17,7 @@ use typed_arena::Arena;
 pub use self::{keywords::as_type, pattern::Patterns};
 use crate::{
     contract::{Schema, SchemaId, Schemas},
-    spec::Document,
+    spec::{Document, members},
 };
 
 /// All of GitHub's document needs under a tenth of this.
@@ -23,7 +26,9 @@ const MAX_NODES: usize = 500_000;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Direction {
     In,
+    /// Names and types only, as answers are taken tolerantly.
     Out,
+    StrictOut,
 }
 
 /// Raw schemas that all hold of one value, with each `$ref` and `allOf` followed.
@@ -66,10 +71,11 @@ impl<'d, 't> Lowering<'d, 't> {
         Self { schemas, patterns, document, arena, kept, known, pending, sound }
     }
 
-    pub fn lower(&mut self, raw: &std::borrow::Cow<'d, Value>, direction: Direction) -> SchemaId {
+    #[expect(clippy::ptr_arg, reason = "a borrowed schema is known by its address")]
+    pub fn lower(&mut self, raw: &Cow<'d, Value>, direction: Direction) -> SchemaId {
         let raw = match raw {
-            std::borrow::Cow::Borrowed(raw) => raw,
-            std::borrow::Cow::Owned(raw) => self.keep(raw.clone()),
+            Cow::Borrowed(raw) => raw,
+            Cow::Owned(raw) => self.keep(raw.clone()),
         };
         let root = self.node(&[raw], direction);
         while let Some((id, parts, direction)) = self.pending.pop() {
@@ -126,10 +132,11 @@ impl<'d, 't> Lowering<'d, 't> {
     fn flatten(&self, mut parts: Parts<'d>, raws: &[&'d Value]) -> Parts<'d> {
         let mut seen: HashSet<_> = parts.raws.iter().map(|raw| std::ptr::from_ref(*raw)).collect();
         let mut next: Vec<_> = raws.iter().rev().copied().collect();
+        let mut repeats = false;
         while let Some(raw) = next.pop() {
             match raw {
                 Value::Null | Value::Bool(true) => {}
-                _ if !seen.insert(std::ptr::from_ref(raw)) => {}
+                _ if !seen.insert(std::ptr::from_ref(raw)) => repeats = true,
                 Value::Bool(false) => parts.raws.push(raw),
                 Value::Object(keywords) => {
                     next.extend(raw["allOf"].as_array().into_iter().flatten().rev());
@@ -145,6 +152,12 @@ impl<'d, 't> Lowering<'d, 't> {
                 }
                 _ => parts.broken = Some("the document has a schema that is not an object".into()),
             }
+        }
+        if repeats
+            && !parts.raws.is_empty()
+            && parts.raws.iter().all(|raw| members(raw).all(|(key, _)| key == "allOf") && raw.is_object())
+        {
+            parts.broken = Some("its `allOf` is a reference loop".into());
         }
         parts
     }

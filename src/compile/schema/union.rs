@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Direction, Lowering, Parts, keywords};
 use crate::{
     contract::{Operand, Others, Schema, Types},
-    spec::{is_reference, items, members},
+    spec::{Node, is_reference, items, members, pointer_keys},
 };
 
 /// Unions that meet multiply. Past this many branches, or this depth, the rest are enforced and not shown.
@@ -132,10 +132,28 @@ impl<'d> Lowering<'d, '_> {
         let is_stated = |name: &String| stated.iter().any(|value| keywords::as_type(value, Types::STRING) == **name);
         let mut names = self.mapped(union, branch);
         if names.is_empty() {
-            names.extend(schema_name(branch));
+            names.extend(self.schema_name(branch));
         }
         names.retain(|name| stated.is_empty() || is_stated(name));
         Some((property, self.keep(if names.is_empty() { json!({}) } else { json!({"enum": names}) })))
+    }
+
+    /// The name of the component that a branch refers to. A gathered file that is no component goes by its own name.
+    fn schema_name(&self, branch: &Value) -> Option<String> {
+        let reference = branch["$ref"].as_str()?;
+        let components = self
+            .document
+            .top("components")
+            .and_then(|all| all.get("schemas"))
+            .filter(|_| !reference.starts_with("#/components/"));
+        let is_alias =
+            |node: &Node<'_>| node.get("$ref").and_then(Node::peek::<String>).is_some_and(|target| target == reference);
+        if let Some((name, _)) = components.into_iter().flat_map(Node::children).find(|(_, node)| is_alias(node)) {
+            return Some(name.clone());
+        }
+        let key = pointer_keys(reference).pop()?;
+        let file = key.rsplit('/').next()?;
+        Some([".yaml", ".yml", ".json"].iter().find_map(|end| file.strip_suffix(end)).unwrap_or(file).into())
     }
 
     fn mapped(&self, union: &Union<'d>, branch: &'d Value) -> Vec<String> {
@@ -164,7 +182,7 @@ impl<'d> Lowering<'d, '_> {
                 branch.description = keywords::description(&own);
             }
             let title = own.each("title").find_map(Value::as_str).map(String::from);
-            branch.names.extend(self.mapped(union, raw).into_iter().chain(schema_name(raw)).chain(title));
+            branch.names.extend(self.mapped(union, raw).into_iter().chain(self.schema_name(raw)).chain(title));
             branch.discriminator = tag.map(|(property, _)| property.into()).or(branch.discriminator);
             null = null | (branch.types & Types::NULL);
             branch.strip_null();
@@ -228,10 +246,4 @@ fn mapping(owner: &Value) -> impl Iterator<Item = (&str, String)> {
         |target: &str| if is_reference(target) { target.into() } else { format!("#/components/schemas/{target}") };
     members(&owner["discriminator"]["mapping"])
         .filter_map(move |(name, target)| Some((name, reference(target.as_str()?))))
-}
-
-fn schema_name(branch: &Value) -> Option<String> {
-    let key = crate::spec::pointer_keys(branch["$ref"].as_str()?).pop()?;
-    let file = key.rsplit('/').next()?;
-    Some([".yaml", ".yml", ".json"].iter().find_map(|end| file.strip_suffix(end)).unwrap_or(file).into())
 }

@@ -1,0 +1,131 @@
+//! Parses the selection's expressions, and checks each name that they read against the contract.
+
+use indexmap::IndexMap;
+
+use super::{Compiler, output::unknown};
+use crate::{
+    contract::{ErrorRule, Output, Place, Schema, SchemaId, Step, Steps, View},
+    expr::{Expr, Read},
+    selection::{self, At, Code, suggest},
+};
+
+/// What an expression's variable holds, as far as it is known.
+#[derive(Clone)]
+pub enum Variable {
+    Arguments(Box<Schema>),
+    /// Just these fields, with anything below them.
+    Fields(&'static [&'static str]),
+    /// What the document says of an answer, at some steps into its body.
+    Record(Vec<SchemaId>, Steps),
+}
+
+impl Variable {
+    pub fn record(output: &Output) -> Self {
+        match &output.from {
+            Place::Body(steps) => {
+                Self::Record(output.answers.iter().filter_map(|answer| answer.json).collect(), steps.clone())
+            }
+            Place::Parameter(..) => Self::Record(Vec::new(), Steps::default()),
+        }
+    }
+}
+
+/// The variables that an expression may read, and whose expression it is.
+#[derive(Clone)]
+pub struct Names<'n> {
+    pub owner: &'n str,
+    pub variables: IndexMap<String, Variable>,
+}
+
+impl<'n> Names<'n> {
+    pub fn new(owner: &'n str, arguments: &Schema) -> Self {
+        let variables = [
+            ("args", Variable::Arguments(arguments.clone().into())),
+            ("caller", Variable::Fields(&["subject", "scopes", "claims"])),
+        ];
+        Self { owner, variables: variables.into_iter().map(|(name, variable)| (name.into(), variable)).collect() }
+    }
+
+    pub fn with(&self, name: &str, variable: Variable) -> Self {
+        let mut names = self.clone();
+        names.variables.insert(name.into(), variable);
+        names
+    }
+}
+
+impl Compiler<'_, '_> {
+    pub(super) fn parse(&mut self, source: &selection::Expression, at: &At) -> Option<Expr> {
+        let fault = |why| {
+            self.diagnostics.add(
+                Code::InvalidExpression,
+                at,
+                format!("this is not a CEL expression: {why}"),
+                "write it like `args.amount <= 100`",
+            )
+        };
+        Expr::parse(&source.0).map_err(fault).ok()
+    }
+
+    pub(super) fn expression(&mut self, source: &selection::Expression, names: &Names<'_>, at: &At) -> Option<Expr> {
+        self.parse(source, at).inspect(|expr| self.check_reads(expr, names, at))
+    }
+
+    pub(super) fn check_reads(&mut self, expr: &Expr, names: &Names<'_>, at: &At) {
+        for read in expr.reads() {
+            if let Some((code, depth, why, fix)) = self.fault_in(read, names) {
+                let name = read[..depth].join(".");
+                self.diagnostics.add_part(code, at, &name, format!("the rule reads `{name}`, which {why}"), fix);
+            }
+        }
+    }
+
+    /// The code, how many names of the read it concerns, the reason and the fix.
+    fn fault_in(&self, read: &Read, names: &Names<'_>) -> Option<(Code, usize, String, String)> {
+        let schemas = &self.lowering.schemas;
+        let below = |view: View<'_>, depth: usize| {
+            let (_, fix) = unknown(&view, &Steps(read[depth..].iter().cloned().map(Step::Key).collect()), false)?;
+            Some((read.len(), fix))
+        };
+        match names.variables.get(&read[0]) {
+            None => {
+                let fix = suggest(&read[0], names.variables.keys().map(String::as_str));
+                Some((Code::UnknownName, 1, format!("{} does not have here", names.owner), fix))
+            }
+            Some(Variable::Fields(fields)) => {
+                let field = read.get(1).filter(|field| !fields.contains(&field.as_str()))?;
+                Some((Code::UnknownName, 2, "does not exist".into(), suggest(field, fields.iter().copied())))
+            }
+            Some(Variable::Arguments(root)) => {
+                let (depth, fix) = match root.properties.get(read.get(1)?) {
+                    Some(id) => below(View::new(schemas, [*id]), 2)?,
+                    None => (2, suggest(&read[1], root.properties.keys().map(String::as_str))),
+                };
+                Some((Code::UnknownArgument, depth, format!("{} does not take", names.owner), fix))
+            }
+            Some(Variable::Record(ids, steps)) => {
+                let view = View::new(schemas, ids.iter().copied()).at(steps);
+                let (depth, fix) = below(if read[0] == "item" { view.records() } else { view }, 1)?;
+                Some((Code::UnknownField, depth, "the document does not declare".into(), fix))
+            }
+        }
+    }
+
+    /// A tool's own rules, then those under `upstream`.
+    pub(super) fn error_rules(&mut self, own: &[selection::ErrorRule], names: &Names<'_>, at: &At) -> Vec<ErrorRule> {
+        let names = names.with("response", Variable::Fields(&["status", "headers", "body"]));
+        let mut rules = Vec::new();
+        for (written, at) in
+            [(own, at.key("errors")), (&self.selection.upstream.errors[..], At::top("upstream").key("errors"))]
+        {
+            for (position, rule) in written.iter().enumerate() {
+                let condition = self.expression(&rule.condition, &names, &at.key(position).key("if"));
+                rules.extend(condition.map(|condition| ErrorRule {
+                    condition,
+                    code: rule.code,
+                    message: rule.message.clone(),
+                }));
+            }
+        }
+        rules
+    }
+}

@@ -1,0 +1,155 @@
+//! The `pagination` block.
+
+use indexmap::IndexMap;
+
+use super::{
+    Compiler,
+    arguments::Argument,
+    claims::{Claim, Claims, Filler},
+};
+use crate::{
+    contract::{
+        Bound, CURSOR, DEFAULT_LIMIT, LIMIT, MAX_CURSOR_CHARS, MAX_LIMIT, Output, Paging, PagingStyle, Place, Schema,
+        Source, Steps, Types, float,
+    },
+    selection::{At, Code, Pagination, PaginationStyle as Kind},
+    spec::Operation,
+};
+
+pub fn own_arguments() -> IndexMap<String, Argument> {
+    let bound = |value: u64| Some(Bound { value: value.into(), exclusive: false });
+    let description = Some("The most items to return.".into());
+    let limit = Schema { description, minimum: bound(1), maximum: bound(MAX_LIMIT), ..Schema::of(Types::INTEGER) };
+    let description = Some("The `next_cursor` of the previous result. Keep the other arguments the same.".into());
+    let cursor = Schema { description, default_length: Some(MAX_CURSOR_CHARS), ..Schema::of(Types::STRING) };
+    let argument = |schema, default| Argument { place: None, schema, required: false, default };
+    [(LIMIT.into(), argument(limit, Some(DEFAULT_LIMIT.into()))), (CURSOR.into(), argument(cursor, None))].into()
+}
+
+impl<'d> Compiler<'d, '_> {
+    pub(super) fn paging(
+        &mut self,
+        written: &Pagination,
+        claims: &mut Claims<'_>,
+        output: &Output,
+        operation: &Operation<'d>,
+        at: &At,
+    ) -> Option<Paging> {
+        let is_counted = matches!(written.style, Kind::Page | Kind::Offset);
+        let has_position = !matches!(written.style, Kind::Link | Kind::Slice);
+        for (key, is_given, is_needed, is_allowed) in [
+            ("position", written.position.is_some(), has_position, has_position),
+            (
+                "next",
+                written.next.is_some(),
+                matches!(written.style, Kind::Cursor | Kind::LastId),
+                !is_counted && written.style != Kind::Slice,
+            ),
+            ("start", written.start.is_some(), false, is_counted),
+            ("size", written.size.is_some(), false, written.style != Kind::Slice),
+        ] {
+            if is_needed && !is_given {
+                self.diagnostics.add_key(
+                    Code::MissingKey,
+                    at,
+                    format!("this style of pagination needs `{key}`"),
+                    format!("add `{key}`"),
+                );
+            } else if is_given && !is_allowed {
+                self.diagnostics.add_key(
+                    Code::UnknownKey,
+                    &at.key(key),
+                    format!("this style of pagination has no `{key}`"),
+                    "remove it",
+                );
+            }
+        }
+        let mut sizes = 1..=u64::MAX;
+        for (key, place, source) in
+            [("position", &written.position, Source::Position), ("size", &written.size, Source::Size)]
+        {
+            let at = at.key(key);
+            let Some(slot) = place.as_ref().and_then(|place| self.locate(claims, place, Some(Types::ANY), false, &at))
+            else {
+                continue;
+            };
+            if key == "size" {
+                let whole = |bound: &Option<Bound>, inward: f64| {
+                    bound.as_ref().map(|bound| (float(&bound.value) + inward * f64::from(bound.exclusive)) as u64)
+                };
+                let least = whole(&slot.schema.minimum, 1.0).unwrap_or(1).max(1);
+                sizes = least..=whole(&slot.schema.maximum, -1.0).unwrap_or(u64::MAX).max(least);
+            }
+            let source = if slot.schema.types.is(Types::STRING) { Source::AsText(Box::new(source)) } else { source };
+            claims.all.push(Claim { slot, filler: Filler::Server(source), at });
+        }
+        self.check_items(output, at);
+        written.total.iter().for_each(|total| self.response_place(output, operation, total, &at.key("total")));
+        let (next, at) = (written.next.as_deref(), &at.key("next"));
+        let mut place = |text: &str| {
+            let place = text
+                .parse()
+                .map_err(|fault: String| {
+                    self.diagnostics.add(Code::InvalidValue, at, fault, "name a place in the answer")
+                })
+                .ok()?;
+            if next.is_some() {
+                self.response_place(output, operation, &place, at);
+            }
+            Some(place)
+        };
+        let style = match written.style {
+            Kind::Cursor => PagingStyle::Cursor { next: place(next?)? },
+            Kind::Link => PagingStyle::Link { next: place(next.unwrap_or("header.Link"))? },
+            Kind::Page => PagingStyle::Page { start: written.start.unwrap_or(1).into() },
+            Kind::Offset => PagingStyle::Offset { start: written.start.unwrap_or(0).into() },
+            Kind::Slice => PagingStyle::Slice,
+            Kind::LastId => PagingStyle::LastId { next: self.item_field(next?, output, at)? },
+        };
+        Some(Paging { style, total: written.total.clone(), sizes })
+    }
+
+    fn check_items(&mut self, output: &Output, at: &At) {
+        let Place::Body(from) = &output.from else {
+            return self.diagnostics.add_key(
+                Code::InvalidValue,
+                at,
+                "a header holds no list to page through",
+                "point `output.from` at the items",
+            );
+        };
+        let view = output.body(&self.lowering.schemas).at(from);
+        if !view.types().has(Types::ARRAY) {
+            let list = view.names().into_iter().find(|name| view.property(name).types().is(Types::ARRAY));
+            let fix = list.map_or("point `output.from` at the items".into(), |name| {
+                format!("write `output.from: {}.{name}`", output.from)
+            });
+            self.diagnostics.add_key(Code::InvalidValue, at, format!("`{}` is not a list", output.from), fix);
+        }
+    }
+
+    fn item_field(&mut self, text: &str, output: &Output, at: &At) -> Option<Steps> {
+        let field = if text == "item" {
+            Some(Steps::default())
+        } else {
+            text.strip_prefix("item.").and_then(|field| field.parse().ok())
+        };
+        match (&field, &output.from) {
+            (None, _) => self.diagnostics.add(
+                Code::InvalidValue,
+                at,
+                "this is not a field of an item",
+                "write it like `item.id`",
+            ),
+            (Some(field), Place::Body(from)) => {
+                if let Some((message, fix)) =
+                    super::output::unknown(&output.body(&self.lowering.schemas).at(from).items(), field, false)
+                {
+                    self.diagnostics.add(Code::UnknownField, at, message, fix);
+                }
+            }
+            _ => {}
+        }
+        field
+    }
+}

@@ -1,0 +1,32 @@
+//! An amount for each period of time, such as `1200/min`.
+
+use std::time::Duration;
+
+const UNITS: [(&str, u64); 4] = [("s", 1), ("min", 60), ("h", 3600), ("day", 86_400)];
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Rate {
+    pub amount: f64,
+    pub period: Duration,
+}
+
+impl std::str::FromStr for Rate {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let read = text.split_once('/').and_then(|(amount, unit)| {
+            let amount = amount.trim().parse().ok().filter(|amount| *amount > 0.0 && *amount <= 1e12)?;
+            Some(Self { amount, period: Duration::from_secs(UNITS.iter().find(|(name, _)| *name == unit.trim())?.1) })
+        });
+        read.ok_or(format!("`{text}` is not a rate; write a number above 0, then /s, /min, /h or /day"))
+    }
+}
+
+impl std::fmt::Display for Rate {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let unit = UNITS.iter().find(|(_, seconds)| *seconds == self.period.as_secs()).map_or("s", |(name, _)| name);
+        write!(f, "{}/{unit}", self.amount)
+    }
+}
+
+written_as_text!(Rate, "a rate, such as `60/min`");

@@ -1,0 +1,160 @@
+//! Where a walk through a list stands, and where each style of paging goes next.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use url::Url;
+
+use super::decode;
+use crate::{
+    contract::{Paging, PagingStyle, Place},
+    upstream::Response,
+};
+
+/// What a cursor holds. The names are short because a model copies it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Position {
+    /// The API's own position, or null at the start.
+    #[serde(rename = "a")]
+    pub at: Value,
+    /// Items of that page that were given already.
+    #[serde(rename = "k")]
+    pub skip: usize,
+    /// The page size. Where a position may count pages, it must not change on the way.
+    #[serde(rename = "n")]
+    pub size: u64,
+    /// Items before that page.
+    #[serde(rename = "s")]
+    pub seen: u64,
+}
+
+pub fn read(place: &Place, response: &Response, body: &Value) -> Value {
+    match place {
+        Place::Body(steps) => steps.get(body).cloned().unwrap_or_default(),
+        Place::Parameter(_, name) => decode::header(response, name).into(),
+    }
+}
+
+impl Position {
+    pub fn start(paging: &Paging, limit: u64) -> Self {
+        let at = match paging.style {
+            PagingStyle::Page { start } | PagingStyle::Offset { start } => start.into(),
+            _ => Value::Null,
+        };
+        Self { at, size: limit.clamp(*paging.sizes.start(), *paging.sizes.end()), ..Self::default() }
+    }
+
+    /// The same position for a call with another `limit`.
+    pub fn resumed(self, paging: &Paging, limit: u64) -> Self {
+        match paging.style {
+            PagingStyle::Offset { .. } | PagingStyle::LastId { .. } if self.skip == 0 => {
+                Self { size: Self::start(paging, limit).size, ..self }
+            }
+            _ => self,
+        }
+    }
+
+    /// The position of a page's item. Where the API can start at any item, it is asked to, as that survives deletions better.
+    pub fn of_item(&self, style: &PagingStyle, items: &[Value], index: usize) -> Self {
+        let at = match style {
+            PagingStyle::Offset { .. } => self.at.as_u64().map(|offset| (offset + index as u64).into()),
+            PagingStyle::LastId { next } => {
+                index.checked_sub(1).and_then(|last| next.get(&items[last])).filter(|id| !id.is_null()).cloned()
+            }
+            _ => None,
+        };
+        match at {
+            Some(at) => Self { at, skip: 0, size: self.size, seen: self.seen + index as u64 },
+            None => Self { skip: index, ..self.clone() },
+        }
+    }
+
+    /// The position after this page, none at the end of the list, or what the answer lacks.
+    pub fn after(
+        &self,
+        paging: &Paging,
+        items: &[Value],
+        response: &Response,
+        body: &Value,
+        first: &Url,
+    ) -> Result<Option<Self>, &'static str> {
+        let seen = self.seen + items.len() as u64;
+        let total = paging.total.as_ref().map(|total| read(total, response, body));
+        let total = total.and_then(|total| total.as_u64().or_else(|| total.as_str()?.trim().parse().ok()));
+        let at = match &paging.style {
+            PagingStyle::Slice => return Ok(None),
+            PagingStyle::Cursor { next } => read(next, response, body),
+            PagingStyle::Link { next } => link(next, response, body, first)?,
+            // Only an empty page or the total ends a counted list, as APIs cap page sizes silently.
+            _ if items.is_empty() || total == Some(seen) => return Ok(None),
+            PagingStyle::Page { .. } => self.at.as_u64().map(|page| page + 1).into(),
+            PagingStyle::Offset { .. } | PagingStyle::LastId { .. } => {
+                match self.of_item(&paging.style, items, items.len()) {
+                    Self { skip: 0, at, .. } => at,
+                    _ => return Err("its last item has no id to go on from"),
+                }
+            }
+        };
+        let has_ended = at.is_null() || at == "" || at == false || at == self.at;
+        Ok((!has_ended).then_some(Self { at, skip: 0, size: self.size, seen }))
+    }
+}
+
+/// The pairs in which the next URL's query differs from the first request's. Its host and path are never used.
+fn link(place: &Place, response: &Response, body: &Value, first: &Url) -> Result<Value, &'static str> {
+    let target = match place {
+        Place::Parameter(_, name) if name.eq_ignore_ascii_case("link") => response
+            .headers
+            .get_all("link")
+            .iter()
+            .find_map(|header| next_link(std::str::from_utf8(header.as_bytes()).ok()?))
+            .map(String::from),
+        _ => match read(place, response, body) {
+            Value::String(text) if text.trim_start().starts_with('<') => next_link(&text).map(String::from),
+            Value::String(text) => Some(text),
+            Value::Null | Value::Bool(false) => None,
+            _ => return Err("its next link is not text"),
+        },
+    };
+    let Some(target) = target.filter(|target| !target.trim().is_empty()) else { return Ok(Value::Null) };
+    let target = first.join(target.trim()).map_err(|_| "its next link is not a URL")?;
+    let values = |url: &Url, key: &str| {
+        url.query_pairs().filter(|pair| pair.0 == key).map(|pair| pair.1.into_owned()).collect::<Vec<_>>()
+    };
+    let changed = target.query_pairs().filter(|(key, _)| values(&target, key) != values(first, key));
+    match url::form_urlencoded::Serializer::new(String::new()).extend_pairs(changed).finish() {
+        query if query.is_empty() => Err("its next link does not differ in its query"),
+        query => Ok(query.into()),
+    }
+}
+
+/// The target with the relation `next` in an RFC 8288 header.
+fn next_link(header: &str) -> Option<&str> {
+    let mut rest = header;
+    loop {
+        let (target, after) = rest.split_once('<')?.1.split_once('>')?;
+        let mut is_quoted = false;
+        let mut outside_quotes = |char: char, mark: char| {
+            is_quoted ^= char == '"';
+            char == mark && !is_quoted
+        };
+        let parameters;
+        (parameters, rest) = after.split_at(after.find(|char| outside_quotes(char, ',')).unwrap_or(after.len()));
+        let mut named =
+            parameters.split(|char| outside_quotes(char, ';')).filter_map(|parameter| parameter.split_once('='));
+        let relations =
+            named.find(|(name, _)| name.trim().eq_ignore_ascii_case("rel")).map_or("", |(_, relations)| relations);
+        if relations.split([' ', '"']).any(|relation| relation.eq_ignore_ascii_case("next")) {
+            return Some(target);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_next_link_is_found_among_others() {
+        let header = r#"</a?x=1,2>; title="a, <b>; rel=next"; rel="prev", </b?p=2;q>;REL="last next", </c>; rel=next"#;
+        assert_eq!(super::next_link(header), Some("/b?p=2;q"));
+        assert_eq!(super::next_link("</a>; rel=nextish"), None);
+    }
+}
