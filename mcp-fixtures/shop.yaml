@@ -1,0 +1,81 @@
+# Calls to the tools of selections/shop.yaml, each against a fresh demo shop. README.md gives the format.
+
+- name: orders come newest first, with the chosen fields only
+  tool: list_orders
+  args: {status: paid, min_total: 400}
+  sends: {method: GET, target: '/orders?status=paid&total_gte=400&sort=-created'}
+  data:
+    - {id: ord_28, status: paid, total_usd: 916, customer_name: Farah Aziz}
+    - {id: ord_22, status: paid, total_usd: 570, customer_name: Emil Novak}
+    - {id: ord_16, status: paid, total_usd: 466, customer_name: Dana Weiss}
+    - {id: ord_10, status: paid, total_usd: 840, customer_name: Hana Berg}
+    - {id: ord_4, status: paid, total_usd: 646, customer_name: Goro Sato}
+  lacks: Staff only
+
+- name: the fixed order cannot be changed
+  tool: list_orders
+  args: {sort: total}
+  refused: sort
+
+- name: a status that the shop does not have
+  tool: list_orders
+  args: {status: lost}
+  refused: status
+
+- name: a total below the selection's bound
+  tool: list_orders
+  args: {min_total: -1}
+  refused: min_total
+
+- name: an order comes without the customer's address
+  tool: get_order
+  args: {order_id: ord_1}
+  sends: {method: GET, target: /orders/ord_1}
+  data:
+    id: ord_1
+    status: paid
+    total_usd: 240
+    customer_name: Dana Weiss
+    lines: [{sku: KETTLE, quantity: 2}, {sku: MUG, quantity: 4}]
+  lacks: mail.example
+
+- name: an order that does not exist
+  tool: get_order
+  args: {order_id: ord_999}
+  sends: {method: GET, target: /orders/ord_999}
+  error: not_found
+
+- name: an id cannot lead to another route
+  tool: get_order
+  args: {order_id: ../users/usr_1}
+  refused: order_id
+
+- name: a refund
+  tool: refund_order
+  scopes: ['refunds:write']
+  args: {order_id: ord_1, amount_usd: 20.5, card_note: Chipped mug}
+  sends: {method: POST, target: /orders/ord_1/refunds, json: {amount_usd: 20.5, card_note: Chipped mug}}
+  data: {id: ref_1, order_id: ord_1, amount_usd: 20.5}
+
+- name: a refund above the selection's limit
+  tool: refund_order
+  scopes: ['refunds:write']
+  args: {order_id: ord_1, amount_usd: 500.01}
+  refused: amount_usd
+
+- name: refunds need their scope
+  tool: refund_order
+  scopes: ['users:admin']
+  args: {order_id: ord_1, amount_usd: 20}
+  hidden: true
+
+- name: an ordinary caller cannot find delete_user
+  tool: delete_user
+  args: {user_id: usr_2}
+  hidden: true
+
+- name: an administrator's deletion waits for confirmation
+  tool: delete_user
+  scopes: ['users:admin']
+  args: {user_id: usr_2}
+  error: confirmation_required

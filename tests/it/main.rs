@@ -1,0 +1,22 @@
+//! Tests that drive the built binary as a user or an MCP client would, and look at what reached the API.
+
+// Clippy's leave for tests to unwrap and panic reaches only code under this attribute.
+#![cfg(test)]
+
+mod call;
+mod check;
+mod cli;
+mod dialects;
+mod documents;
+mod drafting;
+mod exposure;
+mod failures;
+mod init;
+mod install;
+mod overlays;
+mod round_trip;
+mod secrets;
+mod serve;
+mod shop;
+mod support;
+mod wire;

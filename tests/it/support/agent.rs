@@ -1,0 +1,181 @@
+//! A real MCP client. It holds every result to the rules of the envelope, whatever the test is about.
+
+use std::sync::Arc;
+
+use rmcp::{
+    ErrorData, RoleClient, ServiceError,
+    model::{CallToolRequest, CallToolRequestParams, ProtocolVersion},
+    service::{ClientLifecycleMode, ClientServiceExt, PeerRequestOptions, RequestHandle, RunningService},
+    transport::{
+        IntoTransport, StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig,
+    },
+};
+use serde_json::{Value, json};
+use tokio::process::{ChildStdin, ChildStdout};
+
+use super::{PATIENCE, Project, Server, assert_contains, column, process::Process};
+
+/// A transport and a protocol era.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Way {
+    Stdio,
+    StdioHandshake,
+    Http,
+    HttpHandshake,
+}
+
+impl Way {
+    pub const ALL: [Self; 4] = [Self::Stdio, Self::StdioHandshake, Self::Http, Self::HttpHandshake];
+
+    fn lifecycle(self) -> ClientLifecycleMode {
+        match self {
+            Self::Stdio | Self::Http => {
+                ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] }
+            }
+            Self::StdioHandshake | Self::HttpHandshake => ClientLifecycleMode::Initialize,
+        }
+    }
+}
+
+pub struct Agent {
+    client: RunningService<RoleClient, ()>,
+    /// The definitions, as `tools/list` gave them on connecting.
+    pub tools: Value,
+    strait: Strait,
+}
+
+enum Strait {
+    Stdio(Process),
+    Http(Arc<Server>),
+}
+
+impl Agent {
+    /// Over stdio, with no flags.
+    pub async fn connect(project: &Project) -> Self {
+        Self::connect_by(Way::Stdio, project, &[]).await
+    }
+
+    /// Starts `strait serve` with these flags, for this agent alone.
+    pub async fn connect_by(way: Way, project: &Project, flags: &[&str]) -> Self {
+        if let Way::Http | Way::HttpHandshake = way {
+            return Self::join(way, &Arc::new(Server::start(project, flags).await), &[]).await;
+        }
+        let mut process = Process::start(project.serve(flags));
+        let stdout = ChildStdout::from_std(process.child.stdout.take().unwrap()).unwrap();
+        let stdin = ChildStdin::from_std(process.child.stdin.take().unwrap()).unwrap();
+        Self::open(way, (stdout, stdin), Strait::Stdio(process)).await
+    }
+
+    /// Connects to a server that others may share, and sends these headers with every request.
+    pub async fn join(way: Way, server: &Arc<Server>, headers: &[(&str, &str)]) -> Self {
+        let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+        let config = StreamableHttpClientTransportConfig::with_uri(server.url.as_str()).custom_headers(headers);
+        let transport = StreamableHttpClientTransport::with_client(http_client(), config);
+        Self::open(way, transport, Strait::Http(server.clone())).await
+    }
+
+    async fn open<E, A>(way: Way, transport: impl IntoTransport<RoleClient, E, A>, strait: Strait) -> Self
+    where
+        E: std::error::Error + Send + Sync + 'static,
+    {
+        let client = patiently(().serve_with_lifecycle(transport, way.lifecycle())).await.unwrap();
+        let tools = json!(patiently(client.list_all_tools()).await.unwrap());
+        Self { client, tools, strait }
+    }
+
+    pub fn tool_names(&self) -> Vec<&str> {
+        column(&self.tools, "name")
+    }
+
+    #[track_caller]
+    pub fn tool(&self, name: &str) -> &Value {
+        let found = self.tool_names().iter().position(|listed| *listed == name);
+        &self.tools[found.unwrap_or_else(|| panic!("`{name}` is not among {:?}", self.tool_names()))]
+    }
+
+    /// What the server said of itself: its name, protocol version and capabilities.
+    pub fn server(&self) -> Value {
+        json!(self.client.peer_info().unwrap())
+    }
+
+    /// The server's standard error so far.
+    pub fn log(&self) -> String {
+        match &self.strait {
+            Strait::Stdio(process) => process.log(),
+            Strait::Http(server) => server.log(),
+        }
+    }
+
+    pub async fn call(&self, tool: &str, arguments: Value) -> Outcome {
+        self.try_call(tool, arguments).await.unwrap()
+    }
+
+    /// The error is JSON-RPC's, as for an unknown tool.
+    pub async fn try_call(&self, tool: &str, arguments: Value) -> Result<Outcome, ErrorData> {
+        match patiently(self.client.call_tool(parameters(tool, arguments))).await {
+            Ok(result) => Ok(Outcome::checked(json!(result), &self.tool(tool)["outputSchema"])),
+            Err(ServiceError::McpError(error)) => Err(error),
+            Err(other) => panic!("the call got no answer: {other}"),
+        }
+    }
+
+    /// Starts a call that can be cancelled.
+    pub async fn begin(&self, tool: &str, arguments: Value) -> RequestHandle<RoleClient> {
+        let request = CallToolRequest::new(parameters(tool, arguments)).into();
+        self.client.send_cancellable_request(request, PeerRequestOptions::default()).await.unwrap()
+    }
+}
+
+/// A client for loopback, which no proxy variable can turn elsewhere.
+pub fn http_client() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+}
+
+fn parameters(tool: &str, arguments: Value) -> CallToolRequestParams {
+    CallToolRequestParams::new(tool.to_owned()).with_arguments(serde_json::from_value(arguments).unwrap())
+}
+
+async fn patiently<T>(work: impl Future<Output = T>) -> T {
+    tokio::time::timeout(PATIENCE, work).await.expect("the server did not answer")
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub envelope: Value,
+    /// The whole MCP result.
+    pub result: Value,
+}
+
+impl Outcome {
+    fn checked(result: Value, output_schema: &Value) -> Self {
+        let envelope = result["structuredContent"].clone();
+        assert_eq!(result["content"][0]["text"], envelope.to_string(), "the text is not the envelope, compact");
+        let failed = envelope.get("error").is_some();
+        assert_eq!(result["isError"] == true, failed, "{result}");
+        assert_eq!(envelope.get("data").is_none(), failed, "{result}");
+        assert!(envelope["meta"]["request_id"].is_string(), "{result}");
+        if let Err(fault) = jsonschema::validate(output_schema, &envelope) {
+            panic!("{envelope} does not fit the outputSchema {output_schema}: {fault}");
+        }
+        Self { envelope, result }
+    }
+
+    /// Fails the test if the call failed.
+    #[track_caller]
+    pub fn data(&self) -> &Value {
+        self.envelope.get("data").unwrap_or_else(|| panic!("the call failed: {}", self.envelope))
+    }
+
+    /// Fails the test if the call succeeded.
+    #[track_caller]
+    pub fn code(&self) -> &str {
+        self.envelope["error"]["code"].as_str().unwrap_or_else(|| panic!("the call succeeded: {}", self.envelope))
+    }
+
+    /// The call gave `invalid_arguments`, and the message names this argument.
+    #[track_caller]
+    pub fn assert_refuses(&self, argument: &str) {
+        assert_eq!(self.code(), "invalid_arguments", "{}", self.envelope);
+        assert_contains(self.envelope["error"]["message"].as_str().unwrap(), &format!("`{argument}"));
+    }
+}

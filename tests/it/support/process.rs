@@ -1,0 +1,120 @@
+//! Strait as a child process: a command that ends, or an HTTP server that runs until it is dropped.
+
+use std::{
+    fs,
+    io::{self, Write},
+    process::{Child, Command, Stdio},
+    sync::mpsc,
+    thread,
+};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{PATIENCE, Project, eventually};
+
+pub(super) struct Process {
+    pub child: Child,
+    /// Holds its state folder and its standard error.
+    home: TempDir,
+}
+
+impl Process {
+    pub fn start(mut command: Command) -> Self {
+        let home = tempfile::tempdir().unwrap();
+        for (name, folder) in [("HOME", home.path().to_owned()), ("XDG_STATE_HOME", home.path().join("state"))] {
+            if command.get_envs().all(|(given, _)| given != name) {
+                command.env(name, folder);
+            }
+        }
+        let log = fs::File::create(home.path().join("stderr")).unwrap();
+        Self { child: command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log).spawn().unwrap(), home }
+    }
+
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.home.path().join("stderr")).unwrap()).into_owned()
+    }
+
+    pub fn finish(mut self, input: &str) -> Run {
+        let (sender, receiver) = mpsc::channel();
+        let stdout = self.child.stdout.take().unwrap();
+        thread::spawn(move || sender.send(io::read_to_string(stdout).unwrap()));
+        // A command may end without reading its input.
+        let _ = self.child.stdin.take().unwrap().write_all(input.as_bytes());
+        let stdout = receiver.recv_timeout(PATIENCE).expect("the command did not end");
+        Run { status: self.child.wait().unwrap().code(), stdout, stderr: self.log() }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+        if thread::panicking() {
+            eprintln!("Strait's standard error:\n{}", self.log());
+        }
+    }
+}
+
+/// A command that has ended. Its output is reached through its exit status, so that no test forgets that.
+#[must_use]
+pub struct Run {
+    /// None if a signal ended it.
+    status: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+impl Run {
+    /// Checks the exit status.
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Ended {
+        assert_eq!(self.status, Some(status), "\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        Ended { stdout: self.stdout, stderr: self.stderr }
+    }
+}
+
+pub struct Ended {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ended {
+    /// Standard output, which must be JSON and nothing else.
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("not JSON ({error}):\n{}", self.stdout))
+    }
+
+    /// All that a person at the terminal would see.
+    pub fn shown(&self) -> String {
+        format!("{}{}", self.stderr, self.stdout)
+    }
+}
+
+/// `strait serve --http`, on a port of its own choosing. Dropping it is a `kill -9`.
+pub struct Server {
+    /// Such as `http://127.0.0.1:40123/mcp`.
+    pub url: String,
+    process: Process,
+}
+
+impl Server {
+    pub async fn start(project: &Project, flags: &[&str]) -> Self {
+        let mut command = project.serve(flags);
+        if command.get_envs().all(|(name, _)| name != "STRAIT_HTTP") {
+            command.args(["--http", "127.0.0.1:0"]);
+        }
+        let mut process = Process::start(command);
+        let address = regex::Regex::new(r"http://127\.0\.0\.1:[1-9][0-9]*/mcp").unwrap();
+        let announced = || {
+            assert_eq!(process.child.try_wait().unwrap(), None, "the server ended");
+            address.find(&process.log()).map(|found| found.as_str().to_owned())
+        };
+        Self { url: eventually("the server's address", announced).await, process }
+    }
+
+    /// Its standard error so far.
+    pub fn log(&self) -> String {
+        self.process.log()
+    }
+}
