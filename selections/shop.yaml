@@ -9,11 +9,31 @@ spec:
 
 upstream:
   url: ${SHOP_URL:-http://127.0.0.1:8787}
+  bind:
+    header.X-Tenant: caller.claims.tenant
+
+# The API ignores X-Tenant on a read by id, so each record's tenant is checked here.
+lookups:
+  order:
+    operation: getOrder
+    bind:
+      path.order_id: args.order_id
+    output:
+      keep_if: item.tenant_id == caller.claims.tenant
+  user:
+    operation: getUser
+    bind:
+      path.user_id: args.user_id
+    output:
+      keep_if: item.tenant_id == caller.claims.tenant
+
+protect:
+  - name: card_number
 
 tools:
   list_orders:
     operation: listOrders
-    description: List orders, newest first.
+    description: List the caller's orders, newest first.
     not_for: Reading one known order; use get_order.
     input:
       status:
@@ -30,6 +50,7 @@ tools:
     description: Read one order, with its lines.
     not_for: Finding an order whose id is not known; use list_orders.
     output:
+      keep_if: item.tenant_id == caller.claims.tenant
       # The customer's email address and the staff's notes never reach the model.
       fields: [id, status, total_usd, {customer_name: customer.name}, lines.sku, lines.quantity]
 
@@ -43,6 +64,10 @@ tools:
       card_note:
     examples:
       - {order_id: ord_1, amount_usd: 20}
+    lookups: [order]
+    allow:
+      - if: args.amount_usd <= order.total_usd
+        else: A refund cannot exceed the order's total.
     output:
       fields: [id, order_id, amount_usd]
 
@@ -51,6 +76,7 @@ tools:
     description: Delete one user for good.
     risk: destructive
     scopes: ["users:admin"]
+    lookups: [user]
 
 excluded:
   - match: DELETE /tenants/**

@@ -57,7 +57,7 @@ impl Source {
     pub fn with_compiler<T>(&mut self, work: impl for<'d, 't> FnOnce(Compiler<'d, 't>) -> T) -> Option<T> {
         let (mut selection, unset) = selection::read(&self.text, &mut self.diagnostics)?;
         for auth in [&mut selection.upstream.auth, &mut selection.spec.auth].into_iter().flatten() {
-            if let Secret::File(path) = auth.secret_mut() {
+            if let Some(Secret::File(path)) = auth.secret_mut() {
                 *path = self.beside(path);
             }
         }

@@ -49,7 +49,7 @@ impl Call {
             .get(&self.tool)
             .ok_or_else(|| anyhow!("there is no tool `{}`; {}", self.tool, known()))?;
         if !tool.is_visible_to(&caller) {
-            bail!("this caller cannot see `{}`; add {}", tool.name, super::serve::missing_flags(tool, &caller));
+            bail!("this caller cannot see `{}`; add {}", tool.name, super::flags::missing_scopes(tool, &caller));
         }
         gateway.ready(!self.dry_run).map_err(anyhow::Error::msg)?;
         let envelope = match self.dry_run {
@@ -59,6 +59,10 @@ impl Call {
             },
             false => block_on(async { Ok(gateway.call(tool, &caller, arguments).await) })?,
         };
+        let lacking = super::flags::missing_claims(tool, &caller);
+        if !lacking.is_empty() {
+            anstream::eprintln!("{} refuses this caller without {lacking}", tool.name);
+        }
         let succeeded = envelope.outcome.is_ok();
         print(envelope.into_json())?;
         if succeeded { Ok(()) } else { Err(Reported.into()) }

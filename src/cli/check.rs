@@ -27,6 +27,7 @@ impl Check {
                 continue;
             };
             let catalog = source.compile(self.dialect.dialect);
+            catalog.iter().for_each(|catalog| crate::compile::review(catalog, &mut source.diagnostics));
             if self.json {
                 diagnostics.extend(source.located().iter().map(|diagnostic| json!(diagnostic)));
             } else {

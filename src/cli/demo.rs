@@ -27,7 +27,10 @@ impl Demo {
             anstream::eprintln!("the shop API is at {}", shop.url);
             let mut caller = self.local.caller();
             caller.scopes.insert("refunds:write".into());
-            super::serve::serve(shop.server(caller), self.http).await
+            if caller.facts["claims"].get("tenant").is_none() {
+                caller.facts["claims"]["tenant"] = "acme".into();
+            }
+            super::serve::serve(shop.server(caller), self.http, Default::default()).await
         })
     }
 }

@@ -1,11 +1,15 @@
 //! Flags that several commands take. The selection says what is allowed; these say where it runs.
 
-use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::{
+    net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
+    sync::Arc,
+};
 
 use clap::Args;
+use serde_json::{Map, Value};
 
 use crate::{
-    contract::{Caller, Dialect},
+    contract::{Caller, Dialect, Step, Tool},
     gateway::{Sealer, Shared},
 };
 
@@ -17,23 +21,70 @@ pub struct DialectFlag {
 }
 
 #[derive(Args)]
+#[group(id = "local")]
 #[command(next_help_heading = "The local caller")]
 pub struct LocalCaller {
+    /// Who is calling
+    #[arg(long, env = "STRAIT_SUBJECT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub subject: Option<String>,
+    /// A claim of the caller, as text; write K:=JSON for another type; repeat it for more
+    #[arg(long = "claim", env = "STRAIT_CLAIM", value_name = "K=V", value_parser = |text: &str| claim(text).map(|_| text.to_owned()))]
+    pub claims: Vec<String>,
     /// A scope that the caller holds; repeat it for more
     #[arg(long = "scope", env = "STRAIT_SCOPE", value_name = "SCOPE")]
     pub scopes: Vec<String>,
 }
 
+/// One claim, or several with commas between them, as an environment variable needs.
+fn claim(text: &str) -> Result<Vec<(String, Value)>, &'static str> {
+    match text.split_once('=') {
+        Some((name, json)) if name.ends_with(':') => Ok(vec![(
+            name.trim_end_matches(':').into(),
+            serde_json::from_str(json).map_err(|_| "what follows `:=` must be JSON")?,
+        )]),
+        Some((name, _)) if !name.is_empty() => {
+            let several: Option<Vec<_>> = text.split(',').map(|pair| pair.split_once('=')).collect();
+            let from_environment = std::env::var("STRAIT_CLAIM").is_ok_and(|set| set == text);
+            let pairs =
+                several.filter(|_| from_environment).unwrap_or_else(|| text.split_once('=').into_iter().collect());
+            Ok(pairs.into_iter().map(|(name, value)| (name.trim().into(), value.into())).collect())
+        }
+        _ => Err("write NAME=VALUE, such as tenant=acme"),
+    }
+}
+
 impl LocalCaller {
     pub fn caller(&self) -> Caller {
         let scopes = self.scopes.iter().flat_map(|scopes| scopes.split([' ', ','])).filter(|scope| !scope.is_empty());
-        Caller::new(None, None, scopes.map(String::from).collect(), Default::default())
+        let claims: Map<_, _> = self.claims.iter().flat_map(|text| claim(text).unwrap_or_default()).collect();
+        Caller::new(None, self.subject.as_deref(), scopes.map(String::from).collect(), claims)
     }
 
     /// The flags that give this caller.
     pub fn arguments(&self) -> Vec<String> {
-        self.caller().scopes.into_iter().flat_map(|scope| ["--scope".into(), scope]).collect()
+        let given = [("--subject", self.subject.as_slice()), ("--claim", &self.claims), ("--scope", &self.scopes)];
+        given
+            .into_iter()
+            .flat_map(|(flag, values)| values.iter().flat_map(move |value| [flag.into(), value.clone()]))
+            .collect()
     }
+}
+
+/// The flags that the local caller lacks to see a tool.
+pub fn missing_scopes(tool: &Tool, caller: &Caller) -> String {
+    tool.scopes.difference(&caller.scopes).map(|scope| format!("--scope {scope}")).collect::<Vec<_>>().join(" ")
+}
+
+/// The flags that the local caller lacks for a tool's rules to be checked.
+pub fn missing_claims(tool: &Tool, caller: &Caller) -> String {
+    let flag =
+        |path: &[Step]| path.get(1).map_or("--subject NAME".into(), |claim| format!("--claim {}=VALUE", claim.key()));
+    tool.needs
+        .iter()
+        .filter(|path| path.get(&caller.facts).is_none())
+        .map(|path| flag(&path.0))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 pub fn address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -45,7 +96,7 @@ pub fn address(text: &str) -> Result<SocketAddr, &'static str> {
     }
 }
 
-pub fn shared(dialect: Dialect) -> anyhow::Result<std::sync::Arc<Shared>> {
+pub fn shared(dialect: Dialect) -> anyhow::Result<Arc<Shared>> {
     let sealer = match std::env::var_os("STRAIT_SECRET").filter(|secret| !secret.is_empty()) {
         Some(secret) => Sealer::new(secret.as_encoded_bytes()),
         None => Sealer::random_secret().and_then(|secret| Sealer::new(&secret)),

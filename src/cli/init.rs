@@ -133,7 +133,7 @@ impl Init {
             selection.display()
         ))?;
         anstream::eprintln!("calls will go to {}", one_line(&url));
-        if let Some(Secret::Env(variable)) = drafted.as_ref().map(Auth::secret) {
+        if let Some(Secret::Env(variable)) = drafted.as_ref().and_then(Auth::secret) {
             anstream::eprintln!("calls will carry the credential in {variable}");
         }
         anstream::eprintln!("next: strait ops {} WORDS", selection.display());
@@ -228,8 +228,8 @@ fn draft_auth(document: &Document<'_>, prefix: &str) -> Option<Auth> {
 
 fn auth_block(auth: &Auth) -> String {
     let secret = match auth.secret() {
-        Secret::Env(name) => format!("{{env: {name}}}"),
-        Secret::File(path) => format!("{{file: {}}}", scalar(&path.to_string_lossy())),
+        Some(Secret::Env(name)) => format!("{{env: {name}}}"),
+        _ => String::new(),
     };
     let block = match auth {
         Auth::Basic { username, .. } => {

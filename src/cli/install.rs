@@ -40,7 +40,7 @@ impl Install {
             .upstream
             .auth
             .iter()
-            .filter_map(|auth| if let Secret::Env(name) = auth.secret() { Some(name.clone()) } else { None });
+            .filter_map(|auth| if let Some(Secret::Env(name)) = auth.secret() { Some(name.clone()) } else { None });
         let secrets: Vec<_> = secrets.collect();
         let variables = [required_variables(&source.text), secrets.clone()].concat();
         let reference = |name: &String| match self.client {

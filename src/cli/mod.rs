@@ -7,6 +7,7 @@ mod demo;
 mod flags;
 mod init;
 mod install;
+mod login;
 mod ops;
 mod serve;
 mod tools;
@@ -59,6 +60,7 @@ enum Command {
     Call(call::Call),
     Serve(serve::Serve),
     Install(install::Install),
+    Login(login::Login),
     /// Print the JSON Schema of a selection, for editors
     #[command(after_help = "Example:\n  strait schema > selection.schema.json")]
     Schema,
@@ -162,6 +164,7 @@ fn run(cli: Cli) -> Outcome {
         Command::Call(command) => command.run(&shell),
         Command::Serve(command) => command.run(&shell),
         Command::Install(command) => command.run(&shell),
+        Command::Login(command) => command.run(&shell),
         Command::Schema => print(format_args!("{:#}", schemars::schema_for!(Selection).to_value())),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,68 +1,107 @@
 use std::{net::SocketAddr, path::PathBuf, sync::Arc};
 
-use anyhow::anyhow;
+use anyhow::{anyhow, bail};
+use clap::builder::BoolishValueParser;
 
 use super::{
     Outcome, Shell, block_on, count,
     flags::{self, DialectFlag, LocalCaller},
 };
 use crate::{
-    contract::{Caller, Tool},
-    gateway::Gateway,
-    mcp::{self, Served, Server},
+    contract::Auth,
+    gateway::{Gateway, Shared},
+    identity::Issuer,
+    mcp::{self, Access, Served, Server},
 };
 
 /// Serve the tools over stdio, or over streamable HTTP
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  strait serve selections/shop.yaml --scope refunds:write\n  strait serve selections/shop.yaml --http 127.0.0.1:8080"
-)]
+#[command(after_help = "Examples:
+  strait serve selections/shop.yaml --claim tenant=acme --scope refunds:write
+  strait serve selections/shop.yaml --http 0.0.0.0:8080 --issuer https://id.example.com --audience https://mcp.example.com/mcp")]
 pub struct Serve {
     #[arg(required = true)]
     selections: Vec<PathBuf>,
     /// Serve streamable HTTP at /mcp on this address
     #[arg(long, env = "STRAIT_HTTP", value_name = "ADDR", value_parser = flags::address)]
     http: Option<SocketAddr>,
+    /// Serve only the tools whose risk is read_only
+    #[arg(long, env = "STRAIT_READ_ONLY", value_parser = BoolishValueParser::new())]
+    read_only: bool,
     #[command(flatten)]
     dialect: DialectFlag,
+    /// The OAuth issuer whose access tokens callers bring
+    #[arg(long, env = "STRAIT_ISSUER", value_name = "URL", requires_all = ["http", "audience"], conflicts_with = "local", help_heading = "HTTP callers")]
+    issuer: Option<String>,
+    /// This server's public URL, which each token must name as its audience
+    #[arg(long, env = "STRAIT_AUDIENCE", value_name = "URL", requires = "issuer", value_parser = audience, help_heading = "HTTP callers")]
+    audience: Option<String>,
+    /// A further name to accept in the Host header; repeat it for more
+    #[arg(long, env = "STRAIT_ALLOW_HOST", value_name = "HOST", value_delimiter = ',', help_heading = "HTTP callers")]
+    allow_host: Vec<String>,
     #[command(flatten)]
     local: LocalCaller,
 }
 
+fn audience(text: &str) -> Result<String, &'static str> {
+    crate::pin::web_address(text)
+        .map(|_| text.into())
+        .ok_or("write this server's URL, such as https://mcp.example.com/mcp")
+}
+
 impl Serve {
     pub(super) fn run(self, shell: &Shell) -> Outcome {
-        let dialect = self.dialect.dialect;
-        let shared = flags::shared(dialect)?;
-        let gateway = |path: &PathBuf| {
-            let gateway = Gateway::new(shell.catalog(path, dialect)?, shared.clone());
-            gateway.ready(true).map(|()| gateway).map_err(|why| anyhow!("cannot serve {}: {why}", path.display()))
-        };
-        let served = Served::new(self.selections.iter().map(gateway).collect::<anyhow::Result<_>>()?)?;
-        block_on(serve(Server { served: Arc::new(served), local: Arc::new(self.local.caller()) }, self.http))
+        let shared = flags::shared(self.dialect.dialect)?;
+        let gateways = self.selections.iter().map(|path| self.gateway(shell, path, &shared));
+        let served = Served::new(gateways.collect::<anyhow::Result<_>>()?)?;
+        block_on(async {
+            let mut access = Access { issuer: None, hosts: self.allow_host.clone() };
+            if let Some((issuer, audience)) = self.issuer.as_ref().zip(self.audience.as_ref()) {
+                access.issuer = Some(Issuer::new(issuer, audience).await.map_err(anyhow::Error::msg)?);
+            }
+            serve(Server { served: Arc::new(served), local: Arc::new(self.local.caller()) }, self.http, access).await
+        })
+    }
+
+    fn gateway(&self, shell: &Shell, path: &std::path::Path, shared: &Arc<Shared>) -> anyhow::Result<Gateway> {
+        let mut catalog = shell.catalog(path, shared.dialect)?;
+        catalog.tools.retain(|_, tool| !(self.read_only && tool.risk.is_write()));
+        match (&catalog.upstream.auth, &self.issuer) {
+            (Some(Auth::TokenExchange(_)), None) => {
+                bail!("`token_exchange` needs each caller's own token; add --http, --issuer and --audience")
+            }
+            (Some(Auth::Login(_)), Some(_)) => {
+                bail!("`login` is one user's own, and cannot serve the callers of --issuer; use `token_exchange`")
+            }
+            _ => {}
+        }
+        let gateway = Gateway::new(catalog, shared.clone());
+        gateway.ready(true).map(|()| gateway).map_err(|why| anyhow!("cannot serve {}: {why}", path.display()))
     }
 }
 
-pub(super) fn missing_flags(tool: &Tool, caller: &Caller) -> String {
-    tool.scopes.difference(&caller.scopes).map(|scope| format!("--scope {scope}")).collect::<Vec<_>>().join(" ")
-}
-
-pub(super) async fn serve(server: Server, http: Option<SocketAddr>) -> Outcome {
-    let tools = server.served.entries.values().map(|entry| &entry.tool);
-    let (visible, hidden): (Vec<_>, Vec<_>) = tools.partition(|tool| tool.is_visible_to(&server.local));
-    for tool in hidden {
-        anstream::eprintln!(
-            "{} is hidden from this caller; {} would show it",
-            tool.name,
-            missing_flags(tool, &server.local)
-        );
+pub(super) async fn serve(server: Server, http: Option<SocketAddr>, access: Access) -> Outcome {
+    let mut shown = server.served.entries.len();
+    for tool in server.served.entries.values().map(|entry| &entry.tool).filter(|_| access.issuer.is_none()) {
+        let claims = flags::missing_claims(tool, &server.local);
+        if !tool.is_visible_to(&server.local) {
+            shown -= 1;
+            anstream::eprintln!(
+                "{} is hidden from this caller; {} would show it",
+                tool.name,
+                flags::missing_scopes(tool, &server.local)
+            );
+        } else if !claims.is_empty() {
+            anstream::eprintln!("{} will refuse this caller without {claims}", tool.name);
+        }
     }
     let announce =
-        |place: &str| anstream::eprintln!("serving {} of {} {place}", count(visible.len(), "tool"), server.served.name);
+        |place: &str| anstream::eprintln!("serving {} of {} {place}", count(shown, "tool"), server.served.name);
     match http {
         Some(address) => {
-            let listener = mcp::listen(address).await?;
+            let listener = mcp::listen(address, &access).await?;
             announce(&format!("at http://{}/mcp", listener.local_addr()?));
-            mcp::serve_http(server, listener).await
+            mcp::serve_http(server, listener, access).await
         }
         None => {
             announce("on standard input and output");

@@ -181,8 +181,12 @@ impl<'d> Compiler<'d, '_> {
                 exact.or_else(|| by(Candidate::natural_name)).or_else(|| by(Candidate::prefixed_name))
             {
                 claims.all.push(Claim { slot: free.remove(position).slot, filler: Filler::Argument(name, input), at });
-            } else {
-                self.unknown_input(claims, &free, name, &at);
+            } else if let Some(fix) = self.unknown_input(claims, &free, name, input, &at) {
+                let mut argument = Argument { place: None, schema: Schema::default(), required: false, default: None };
+                argument.schema.strip_null();
+                self.shape(&mut argument, input, &at);
+                arguments.insert(name.into(), argument);
+                claims.placeless.push((name.into(), fix));
             }
         }
         free.clear();
@@ -323,16 +327,25 @@ impl<'d> Compiler<'d, '_> {
         false
     }
 
-    fn unknown_input(&mut self, claims: &Claims<'_>, free: &[Candidate], name: &str, at: &At) {
+    /// Reports an input that names no place, or, if it may exist for expressions, returns the fix in case it does not.
+    fn unknown_input(
+        &mut self,
+        claims: &Claims<'_>,
+        free: &[Candidate],
+        name: &str,
+        input: &Input,
+        at: &At,
+    ) -> Option<String> {
         let is_called =
             |slot: &Slot| Candidate { slot: slot.clone(), in_sent_object: true }.wire_name().eq_ignore_ascii_case(name);
-        if let Some(claim) = claims.all.iter().find(|claim| is_called(&claim.slot)) {
-            return self.diagnostics.add_key(
+        if let Some(claim) = claims.all.iter().find(|claim| is_called(&claim.slot) && input.kind.is_none()) {
+            self.diagnostics.add_key(
                 Code::ConflictingPlaces,
                 at,
                 format!("`{}` already fills `{}`", claim.at, claim.slot.place),
                 "fill each place once",
             );
+            return None;
         }
         let fix = if let Some(candidate) = free
             .iter()
@@ -347,7 +360,11 @@ impl<'d> Compiler<'d, '_> {
             let known: Vec<_> = free.iter().filter(|each| each.is_nameable()).map(Candidate::natural_name).collect();
             suggest(name, known.iter().map(String::as_str))
         };
+        if input.kind.is_some() && is_argument_name(name) {
+            return Some(fix);
+        }
         self.diagnostics.add_key(Code::UnknownInput, at, format!("the operation has no input `{name}` to expose"), fix);
+        None
     }
 }
 

@@ -59,6 +59,9 @@ pub struct Claims<'s> {
     pub all: Vec<Claim<'s>>,
     /// Places that `upstream` fills elsewhere, and that this operation does not declare. No argument may supply them.
     pub barred: Vec<Place>,
+    pub bindings: super::policy::Bindings,
+    /// The inputs that fill no place, each with the fix in case it was meant to.
+    pub placeless: Vec<(String, String)>,
 }
 
 impl Claims<'_> {
@@ -91,7 +94,13 @@ impl<'d> Compiler<'d, '_> {
             filler: Filler::Server(Source::Fixed(value)),
             at: at.key("variant"),
         });
-        Claims { all: auth.chain(tag).collect(), request, barred: Vec::new() }
+        Claims {
+            all: auth.chain(tag).collect(),
+            request,
+            barred: Vec::new(),
+            bindings: Vec::new(),
+            placeless: Vec::new(),
+        }
     }
 
     /// The slot for a place that the selection names, if it may be named.
@@ -203,7 +212,7 @@ impl<'d> Compiler<'d, '_> {
                     .to_owned(),
             )
         };
-        match super::schema::as_type(value, types) {
+        match types.coerce(value) {
             Value::String(text) if value.is_number() => {
                 spelling().filter(|spelling| !spelling.starts_with('*')).unwrap_or(text).into()
             }

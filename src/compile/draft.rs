@@ -132,12 +132,10 @@ impl<'d, 't> Compiler<'d, 't> {
             let tool = yaml::parse(text).map_err(|error| error.message)?;
             self.tool(&name, &selection::Tool::deserialize(&tool[&name]).map_err(|error| error.to_string())?, &at);
         }
-        match self
-            .diagnostics
-            .0
-            .iter()
-            .find(|each| each.code.severity() == Severity::Error && each.code != Code::ExcludedOperation)
-        {
+        match self.diagnostics.0.iter().find(|each| {
+            each.code.severity() == Severity::Error
+                && ![Code::ExcludedOperation, Code::UnknownArgument, Code::UnknownName].contains(&each.code)
+        }) {
             Some(error) => Err(error.message.trim_start_matches("this operation cannot be mapped: ").into()),
             None => Ok(Draft { name, text: text.unwrap_or_default() }),
         }
@@ -145,7 +143,7 @@ impl<'d, 't> Compiler<'d, 't> {
 
     fn draft_text(&mut self, entry: &'d Entry<'d, 't>, name: &str, at: &At) -> Option<String> {
         let operation = self.index.operation(entry).map_err(|fault| self.unsupported::<()>(at, fault)).ok()?;
-        let mut claims = self.start_claims(entry, &operation, &Default::default(), None, at)?;
+        let mut claims = self.start_claims(entry, &operation, &Default::default(), &Default::default(), None, at)?;
         let mut lines = vec![
             format!("operation: {}", scalar(self.index.name_of(entry))),
             format!("description: {}", scalar(&description(entry, &operation))),

@@ -20,12 +20,14 @@ pub enum Variable {
 }
 
 impl Variable {
+    pub const ANYTHING: Self = Self::Record(Vec::new(), Steps(Vec::new()));
+
     pub fn record(output: &Output) -> Self {
         match &output.from {
             Place::Body(steps) => {
                 Self::Record(output.answers.iter().filter_map(|answer| answer.json).collect(), steps.clone())
             }
-            Place::Parameter(..) => Self::Record(Vec::new(), Steps::default()),
+            Place::Parameter(..) => Self::ANYTHING,
         }
     }
 }
@@ -71,11 +73,29 @@ impl Compiler<'_, '_> {
     }
 
     pub(super) fn check_reads(&mut self, expr: &Expr, names: &Names<'_>, at: &At) {
+        // A rule for every tool may ask whether this one has an argument. Some tool must have it, or it is a typo.
+        let is_shared = at.0.first().is_some_and(|key| key != "tools" && key != "lookups");
         for read in expr.reads() {
-            if let Some((code, depth, why, fix)) = self.fault_in(read, names) {
+            let fault = self.fault_in(read, names);
+            let name = read[..read.len().min(2)].join(".");
+            if is_shared && read[0] == "args" && expr.source().contains(&format!("has({name})")) {
+                *self.guarded_reads.entry((at.clone(), name)).or_default() |= fault.is_none();
+            } else if let Some((code, depth, why, fix)) = fault {
                 let name = read[..depth].join(".");
                 self.diagnostics.add_part(code, at, &name, format!("the rule reads `{name}`, which {why}"), fix);
             }
+        }
+    }
+
+    pub(super) fn check_guarded_reads(&mut self) {
+        for ((at, name), _) in std::mem::take(&mut self.guarded_reads).into_iter().filter(|(_, is_known)| !is_known) {
+            self.diagnostics.add_part(
+                Code::UnknownArgument,
+                &at,
+                &name,
+                format!("the rule reads `{name}`, which no tool takes"),
+                "check its spelling".into(),
+            );
         }
     }
 

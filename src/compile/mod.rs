@@ -13,6 +13,8 @@ mod narrow;
 mod output;
 mod paging;
 mod parameters;
+mod policy;
+mod review_lints;
 mod rivals;
 mod schema;
 mod slots;
@@ -24,9 +26,9 @@ use std::{cell::OnceCell, collections::HashSet, sync::Arc};
 use serde_json::Value;
 
 use self::schema::Lowering;
-pub use self::{draft::*, exclusions::*, lints::lint, names::*, upstream::base_url};
+pub use self::{draft::*, exclusions::*, lints::lint, names::*, review_lints::*, upstream::base_url};
 use crate::{
-    contract::{Catalog, Place, Rate},
+    contract::{Catalog, Place, Rate, Tool, caller_paths},
     selection::{At, Diagnostics, Positions, Selection, Unset},
     spec::Index,
 };
@@ -46,6 +48,8 @@ pub struct Compiler<'d, 't> {
     positions: OnceCell<Positions>,
     /// The places under `upstream` that some tool has.
     shared_in_use: HashSet<Place>,
+    /// The arguments that a shared rule tests with `has`, and whether some tool takes each.
+    guarded_reads: indexmap::IndexMap<(At, String), bool>,
 }
 
 impl<'d, 't> Compiler<'d, 't> {
@@ -66,6 +70,7 @@ impl<'d, 't> Compiler<'d, 't> {
             text,
             positions: OnceCell::new(),
             shared_in_use: HashSet::new(),
+            guarded_reads: Default::default(),
         }
     }
 
@@ -81,12 +86,16 @@ impl<'d, 't> Compiler<'d, 't> {
             tools.extend(compiled.filter(|_| tool.enabled != Some(false)));
         }
         self.check_shared_places();
+        self.check_guarded_reads();
+        self.check_unused_lookups();
+        let identity = caller_paths(tools.iter().flat_map(Tool::scoping));
         let schemas = Arc::new(std::mem::take(&mut self.lowering.schemas));
         let tools = tools.into_iter().map(|mut tool| {
             tool.schemas = schemas.clone();
+            tool.policy.lookups.iter_mut().for_each(|lookup| lookup.schemas = schemas.clone());
             (tool.name.clone(), Arc::new(tool))
         });
-        let catalog = Catalog { name: selection.name.clone(), upstream, rate, tools: tools.collect() };
+        let catalog = Catalog { name: selection.name.clone(), upstream, rate, tools: tools.collect(), identity };
         (catalog, self.diagnostics)
     }
 }

@@ -1,7 +1,6 @@
 //! One entry of `tools` → its contract.
 
-use std::sync::Arc;
-
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::{
@@ -15,12 +14,12 @@ use super::{
     snake_case,
 };
 use crate::{
-    contract::{BaseUrl, Dialect, Fill, Place, Risk, Route, Tool},
-    selection::{self, At, Code},
+    contract::{BaseUrl, Dialect, Fill, Place, Risk, Route, Tool, caller_paths},
+    selection::{self, At, Code, Expression, suggest},
     spec::{Entry, Operation, server_url},
 };
 
-type Fixed = indexmap::IndexMap<Place, Value>;
+type Fixed = IndexMap<Place, Value>;
 
 impl<'d, 't> Compiler<'d, 't> {
     pub(super) fn tool(&mut self, name: &str, written: &selection::Tool, at: &At) -> Option<Tool> {
@@ -38,9 +37,10 @@ impl<'d, 't> Compiler<'d, 't> {
         let description = self.description(written, at);
         let (entry, operation) = self.operation(&written.operation, at)?;
         let risk = self.risk(entry, written, at);
-        let mut claims = self.start_claims(entry, &operation, &written.fixed, written.variant.as_deref(), at)?;
+        let mut claims =
+            self.start_claims(entry, &operation, &written.fixed, &written.bind, written.variant.as_deref(), at)?;
         let (answers, accept) = self.answers(&operation, written.output.strict);
-        let output = self.output(answers, &operation, &written.output, &at.key("output"));
+        let mut output = self.output(answers, &operation, &written.output, &at.key("output"));
         let paging = written
             .pagination
             .as_ref()
@@ -74,24 +74,64 @@ impl<'d, 't> Compiler<'d, 't> {
                 }
             }
         }
-        let names = Names::new(name, &input.check.schema);
-        let base = self.base(&operation, written.url.as_deref(), at);
-        Some(Tool {
-            name: name.into(),
+        let (policy, names) = self.policy(written, Names::new(name, &input.check.schema), at);
+        claims.bindings.iter().for_each(|(expr, at)| self.check_reads(expr, &names, at));
+        self.keep_if(&mut output, &written.output, &names, at);
+        if risk.is_write() && written.output.keep_if.is_some() {
+            let at = at.key("output").key("keep_if");
+            self.diagnostics.add_key(
+                Code::InvalidValue,
+                &at,
+                "on a write, `keep_if` would come too late",
+                "check the record first, in a lookup",
+            );
+        }
+        let (base, placeless) =
+            (self.base(&operation, written.url.as_deref(), at), std::mem::take(&mut claims.placeless));
+        let route = self.route(entry, claims, fills, base, accept, at)?;
+        let protect =
+            [self.protections(&self.selection.protect, &At::default()), self.protections(&written.protect, at)];
+        let mut tool = Tool {
             description,
-            operation: entry.label.clone(),
             version: written.version.as_ref().map_or(semver::Version::new(1, 0, 0), |version| version.0.clone()),
             owner: written.owner.clone().or(self.selection.owner.clone()),
             risk,
             scopes: written.scopes.iter().cloned().collect(),
-            input,
-            route: self.route(entry, claims, fills, base, accept, at)?,
-            output,
             paging,
             errors: self.error_rules(&written.errors, &names, at),
             rate: self.call_rate(written.rate, &at.key("rate")),
-            schemas: Arc::default(),
-        })
+            policy,
+            protect: protect.concat().into(),
+            waived: self.waivers(&written.waive, at),
+            ..Tool::new(name, &entry.label, input, route, output)
+        };
+        let checks = tool.scoping().into_iter().chain(tool.policy.allow.iter().map(|rule| &rule.condition));
+        tool.needs = caller_paths(checks.filter(|expr| expr.needs_all_reads()));
+        self.check_placeless(&tool, placeless, at);
+        Some(tool)
+    }
+
+    fn waivers(&mut self, written: &IndexMap<String, String>, at: &At) -> IndexMap<String, String> {
+        let codes: Vec<_> = Code::WAIVABLE.iter().map(Code::to_string).collect();
+        for (code, reason) in written {
+            let at = at.key("waive").key(code);
+            if !codes.contains(code) {
+                self.diagnostics.add_key(
+                    Code::InvalidValue,
+                    &at,
+                    format!("`{code}` is not a lint that can be waived"),
+                    suggest(code, codes.iter().map(String::as_str)),
+                );
+            } else if reason.trim().is_empty() {
+                self.diagnostics.add_key(
+                    Code::InvalidValue,
+                    &at,
+                    "a waiver needs its reason",
+                    "tell the reviewer why the lint does not apply",
+                );
+            }
+        }
+        written.clone()
     }
 
     pub(super) fn operation(&mut self, name: &str, at: &At) -> Option<(&'d Entry<'d, 't>, Operation<'d>)> {
@@ -114,17 +154,23 @@ impl<'d, 't> Compiler<'d, 't> {
         }
     }
 
-    /// The request's places, with those claimed that `fixed` names here or under `upstream`.
+    /// The request's places, with those claimed that `fixed` and `bind` name here or under `upstream`.
     pub(super) fn start_claims<'s>(
         &mut self,
         entry: &Entry<'d, 't>,
         operation: &Operation<'d>,
         fixed: &Fixed,
+        bind: &IndexMap<Place, Expression>,
         variant: Option<&str>,
         at: &At,
     ) -> Option<Claims<'s>> {
         let own = fixed.iter().map(|(place, value)| (place, value, at.key("fixed").key(place)));
-        let shared = self.selection.upstream.fixed.iter().filter(|(place, _)| !fixed.contains_key(*place));
+        let shared = self
+            .selection
+            .upstream
+            .fixed
+            .iter()
+            .filter(|(place, _)| !fixed.contains_key(*place) && !bind.contains_key(*place));
         let shared = shared.map(|(place, value)| (place, value, At::top("upstream").key("fixed").key(place)));
         let all: Vec<_> = shared.chain(own).collect();
         let content_type = all.iter().find(|(place, ..)| **place == content_type());
@@ -136,6 +182,7 @@ impl<'d, 't> Compiler<'d, 't> {
                 self.fix(&mut claims, place, value, at);
             }
         }
+        self.bind(&mut claims, bind, at);
         Some(claims)
     }
 

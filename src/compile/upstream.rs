@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use url::{Host, Url};
 
-use super::Compiler;
+use super::{Compiler, Kind, looks_like};
 use crate::{
     contract::{Auth, BaseUrl, Location, Place, Rate, Upstream},
+    net::is_confidential,
     selection::{At, Code},
 };
 
@@ -59,6 +60,24 @@ impl Compiler<'_, '_> {
                 fix,
             );
         }
+        written.auth.iter().for_each(|auth| self.check_oauth(auth, &at.key("auth")));
+        if self.selection.spec.auth.as_ref().is_some_and(|auth| auth.oauth().is_some()) {
+            self.diagnostics.add_key(
+                Code::InvalidValue,
+                &At::top("spec").key("auth"),
+                "a document is not fetched with OAuth",
+                "use `bearer`, `basic` or `api_key`",
+            );
+        }
+        let is_secret = |place: &Place| {
+            looks_like(&place.to_string()) == Some(Kind::Credential)
+                || place.to_string().to_lowercase().ends_with("-key")
+        };
+        let fixed_secrets = written
+            .fixed
+            .iter()
+            .filter(|(place, _)| is_secret(place))
+            .filter_map(|(_, value)| Some(value.as_str()?.into()));
         let url = self.url(&written.url, &at.key("url"));
         Upstream {
             // A variable that is missing anywhere in the block stops calls, or they would carry its name as a value.
@@ -69,6 +88,7 @@ impl Compiler<'_, '_> {
             max_in_flight: written.max_in_flight.map_or(DEFAULT_IN_FLIGHT, |most| most.get().into()),
             max_response_bytes: written.max_response_bytes.map_or(DEFAULT_RESPONSE_BYTES, |most| most.get() as usize),
             tls: written.tls.clone(),
+            fixed_secrets: fixed_secrets.collect(),
             direct: false,
         }
     }
@@ -77,15 +97,43 @@ impl Compiler<'_, '_> {
         let is_unused = |place: &&Place| {
             !self.shared_in_use.contains(*place) && !self.selection.tools.is_empty() && self.diagnostics.errors() == 0
         };
-        for place in self.selection.upstream.fixed.keys().filter(is_unused).collect::<Vec<_>>() {
-            let fix = "check its spelling; an overlay can declare it";
+        let written = &self.selection.upstream;
+        let places =
+            written.fixed.keys().map(|place| ("fixed", place)).chain(written.bind.keys().map(|place| ("bind", place)));
+        for (key, place) in places.filter(|(_, place)| is_unused(place)).collect::<Vec<_>>() {
+            let (at, fix) = (At::top("upstream").key(key).key(place), "check its spelling; an overlay can declare it");
             self.diagnostics.add_key(
                 Code::UnusedPlace,
-                &At::top("upstream").key("fixed").key(place),
+                &at,
                 format!("no tool has `{place}`, so it is never sent"),
                 fix,
             );
         }
+    }
+
+    fn check_oauth(&mut self, auth: &Auth, at: &At) {
+        let Some(settings) = auth.oauth().filter(|_| self.unset.under(at).is_none()) else { return };
+        let is_login = matches!(auth, Auth::Login(_));
+        let is_safe = |text: &str| {
+            Url::parse(text).is_ok_and(|url| is_confidential(&url) || (url.scheme() == "http" && is_private(&url)))
+        };
+        let is_loopback =
+            |text: &str| Url::parse(text).is_ok_and(|url| url.scheme() == "http" && is_confidential(&url));
+        let fault = match (&settings.authorization_url, &settings.redirect_uri) {
+            _ if !is_safe(&settings.token_url) => {
+                ("`token_url` is not an https URL", "write the issuer's token endpoint")
+            }
+            (None, None) if !is_login => return,
+            _ if !is_login => ("`authorization_url` and `redirect_uri` belong to `login`", "remove them"),
+            (page, _) if !page.as_deref().is_some_and(is_safe) => {
+                ("`login` needs an https `authorization_url`", "write the issuer's authorization endpoint")
+            }
+            (_, Some(redirect)) if !is_loopback(redirect) => {
+                ("`redirect_uri` is not on loopback", "write it like `http://127.0.0.1:8765/callback`")
+            }
+            _ => return,
+        };
+        self.diagnostics.add_key(Code::InvalidValue, at, fault.0, fault.1);
     }
 
     pub(super) fn call_rate(&mut self, rate: Option<Rate>, at: &At) -> Option<Rate> {

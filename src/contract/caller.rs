@@ -11,6 +11,8 @@ pub struct Caller {
     pub scopes: BTreeSet<String>,
     /// `caller`, as expressions see it.
     pub facts: Value,
+    /// The caller's own access token, which goes nowhere but to a token exchange.
+    pub token: Option<secrecy::SecretString>,
 }
 
 impl Caller {
@@ -24,6 +26,18 @@ impl Caller {
         if let Some(subject) = subject {
             facts["subject"] = subject.into();
         }
-        Self { id: json!([issuer, subject]).to_string(), scopes, facts }
+        Self { id: json!([issuer, subject]).to_string(), scopes, facts, token: None }
+    }
+
+    /// All that the token grants, without what differs from one token to the next.
+    pub fn grant(&self) -> String {
+        let mut claims = self.facts["claims"].as_object().cloned().unwrap_or_default();
+        claims.retain(|name, _| !["exp", "iat", "nbf", "jti"].contains(&name.as_str()));
+        super::canonical(&json!([self.id, claims]))
+    }
+
+    /// Just the given parts of `caller`.
+    pub fn excerpt(&self, paths: &[super::Steps]) -> Value {
+        paths.iter().filter_map(|path| Some((path.to_string(), path.get(&self.facts)?.clone()))).collect()
     }
 }

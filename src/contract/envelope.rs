@@ -85,7 +85,7 @@ pub enum Reason {
     TooLong,
     /// The content is binary, and is only described.
     Binary,
-    /// A secret in the value was masked.
+    /// A secret or protected text in the value was masked.
     Masked,
     /// There were more omissions than this list has room for.
     More,
@@ -98,6 +98,15 @@ pub struct Omission {
     /// How many characters, items or further omissions were left out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub count: Option<usize>,
+    /// The name of what was masked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub what: Option<String>,
+}
+
+impl Omission {
+    pub fn new(path: impl Display, reason: Reason, count: Option<usize>) -> Self {
+        Self { path: path.to_string(), reason, count, what: None }
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -43,6 +43,7 @@ mod media;
 mod output;
 mod paging;
 mod place;
+mod policy;
 mod rate;
 mod request;
 mod schema;
@@ -54,5 +55,5 @@ mod view;
 
 pub use self::{
     caller::*, definition::*, dialect::*, envelope::*, explain::Problem, input::*, media::*, output::*, paging::*,
-    place::*, rate::*, request::*, schema::*, tool::*, upstream::*, validator::*, view::*,
+    place::*, policy::*, rate::*, request::*, schema::*, tool::*, upstream::*, validator::*, view::*,
 };

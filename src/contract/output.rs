@@ -21,6 +21,8 @@ pub struct ErrorRule {
 pub struct Output {
     pub from: Place,
     pub pick: Pick,
+    /// Which records the caller may see.
+    pub keep_if: Option<Expr>,
     pub max_bytes: usize,
     /// The successful answers that the document describes, the main one first.
     pub answers: Vec<Answer>,
@@ -52,7 +54,7 @@ pub struct Field {
 
 impl Output {
     pub fn new(answers: Vec<Answer>) -> Self {
-        Self { from: Place::BODY, pick: Pick::All, max_bytes: DEFAULT_MAX_BYTES, answers }
+        Self { from: Place::BODY, pick: Pick::All, keep_if: None, max_bytes: DEFAULT_MAX_BYTES, answers }
     }
 
     /// The way to the data in the body.

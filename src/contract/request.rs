@@ -53,6 +53,8 @@ pub struct Fill {
 pub enum Source {
     Argument(String),
     Fixed(Value),
+    /// An expression, and what the place takes.
+    Bound(crate::expr::Expr, std::sync::Arc<Check>),
     /// Which page is wanted.
     Position,
     /// How many items a page should have.

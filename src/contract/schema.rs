@@ -89,6 +89,18 @@ impl Types {
             .filter(move |(_, one)| self.has(*one) && !(*one == Self::INTEGER && self.has(Self::NUMBER)))
     }
 
+    /// The value as one of these types, where a scalar has a spelling in it: `7` as text, or `"7"` as a number.
+    pub fn coerce(self, value: &Value) -> Value {
+        match value {
+            _ if self.has(Self::of(value)) => value.clone(),
+            Value::Number(_) | Value::Bool(_) if self.has(Self::STRING) => value.to_string().into(),
+            Value::String(text) => {
+                text.parse().ok().filter(|read| self.has(Self::of(read))).unwrap_or_else(|| value.clone())
+            }
+            _ => value.clone(),
+        }
+    }
+
     /// The value of a `type` keyword.
     pub fn keyword(self) -> Value {
         match self.each().map(|(name, _)| name).collect::<Vec<_>>()[..] {

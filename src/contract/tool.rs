@@ -6,7 +6,11 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{BaseUrl, Caller, ErrorRule, Input, Output, Paging, Rate, Route, Schemas, Upstream};
+use super::{
+    BaseUrl, Caller, ErrorRule, Input, Output, Paging, Policy, Protection, Rate, Route, Schemas, Source, Step, Steps,
+    Upstream,
+};
+use crate::expr::Expr;
 
 #[derive(Debug)]
 pub struct Catalog {
@@ -15,11 +19,17 @@ pub struct Catalog {
     /// For each caller, over all tools.
     pub rate: Rate,
     pub tools: IndexMap<String, Arc<Tool>>,
+    /// The parts of `caller` that decide whose records a call reaches. One subject may act for several tenants.
+    pub identity: Vec<Steps>,
 }
 
 impl Catalog {
     pub fn urls(&self) -> impl Iterator<Item = &BaseUrl> {
-        self.tools.values().filter_map(|tool| tool.route.base.as_ref()).chain([&self.upstream.url])
+        self.tools
+            .values()
+            .flat_map(|tool| tool.with_lookups())
+            .filter_map(|tool| tool.route.base.as_ref())
+            .chain([&self.upstream.url])
     }
 }
 
@@ -39,10 +49,72 @@ pub struct Tool {
     pub paging: Option<Paging>,
     pub errors: Vec<ErrorRule>,
     pub rate: Option<Rate>,
+    pub policy: Policy,
+    pub protect: Arc<[Protection]>,
+    /// The parts of `caller` without which every call would be refused.
+    pub needs: Vec<Steps>,
+    /// The reason for each lint that does not apply.
+    pub waived: IndexMap<String, String>,
     pub schemas: Arc<Schemas>,
 }
 
+/// The parts of `caller` that expressions read, each down to one claim.
+pub fn caller_paths<'e>(expressions: impl IntoIterator<Item = &'e Expr>) -> Vec<Steps> {
+    let reads = expressions.into_iter().flat_map(Expr::reads).filter(|read| read[0] == "caller");
+    let paths: BTreeSet<_> = reads.map(|read| &read[1..read.len().min(3)]).collect();
+    paths.into_iter().map(|path| Steps(path.iter().cloned().map(Step::Key).collect())).collect()
+}
+
 impl Tool {
+    /// A read with no policy.
+    pub fn new(name: &str, operation: &str, input: Input, route: Route, output: Output) -> Self {
+        Self {
+            name: name.into(),
+            description: String::new(),
+            operation: operation.into(),
+            version: semver::Version::new(1, 0, 0),
+            owner: None,
+            risk: Risk::ReadOnly,
+            scopes: BTreeSet::new(),
+            input,
+            route,
+            output,
+            paging: None,
+            errors: Vec::new(),
+            rate: None,
+            policy: Policy::default(),
+            protect: Arc::default(),
+            needs: Vec::new(),
+            waived: IndexMap::new(),
+            schemas: Arc::default(),
+        }
+    }
+
+    pub fn with_lookups(&self) -> impl Iterator<Item = &Self> {
+        self.policy.lookups.iter().chain([self])
+    }
+
+    pub fn bindings(&self) -> impl Iterator<Item = &Expr> {
+        self.route
+            .fills
+            .iter()
+            .filter_map(|fill| if let Source::Bound(expr, _) = &fill.source { Some(expr) } else { None })
+    }
+
+    /// The expressions that decide which records are reached.
+    pub fn scoping(&self) -> Vec<&Expr> {
+        self.with_lookups().flat_map(|each| each.bindings().chain(&each.output.keep_if)).collect()
+    }
+
+    pub fn expressions(&self) -> Vec<&Expr> {
+        let errors = self.with_lookups().flat_map(|each| &each.errors).map(|rule| &rule.condition);
+        self.scoping().into_iter().chain(self.policy.allow.iter().map(|rule| &rule.condition)).chain(errors).collect()
+    }
+
+    pub fn reads_lookup(&self, expr: &Expr) -> bool {
+        self.policy.lookups.iter().any(|lookup| expr.reads_variable(&lookup.name))
+    }
+
     pub fn is_visible_to(&self, caller: &Caller) -> bool {
         self.scopes.is_subset(&caller.scopes)
     }

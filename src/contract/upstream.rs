@@ -16,6 +16,8 @@ pub struct Upstream {
     pub max_in_flight: usize,
     pub max_response_bytes: usize,
     pub tls: Option<Tls>,
+    /// The values of `fixed` places that look like credentials.
+    pub fixed_secrets: Vec<secrecy::SecretString>,
     /// Whether to ignore the proxy variables.
     pub direct: bool,
 }
@@ -49,6 +51,44 @@ pub enum Auth {
         #[serde(default)]
         prefix: String,
     },
+    /// An OAuth token of Strait's own.
+    ClientCredentials(OAuth),
+    /// An OAuth token for each caller, in exchange for theirs (RFC 8693).
+    TokenExchange(OAuth),
+    /// One user's OAuth token, from `strait login`.
+    Login(OAuth),
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OAuth {
+    pub token_url: String,
+    pub client_id: String,
+    /// A public client has none.
+    pub client_secret: Option<Secret>,
+    #[serde(default)]
+    pub scopes: Vec<String>,
+    /// The API, as an RFC 8707 resource indicator.
+    pub resource: Option<String>,
+    /// The API, for issuers that take `audience` instead.
+    pub audience: Option<String>,
+    /// For `login`: the page at which a user signs in.
+    pub authorization_url: Option<String>,
+    /// For `login`: a loopback URL. The default is `http://127.0.0.1:PORT/callback`, on any free port.
+    pub redirect_uri: Option<String>,
+    #[serde(default)]
+    pub client_auth: ClientAuth,
+}
+
+/// How the client's secret is sent.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ClientAuth {
+    /// In the `Authorization` header.
+    #[default]
+    Basic,
+    /// In the form.
+    Post,
 }
 
 impl Auth {
@@ -59,15 +99,30 @@ impl Auth {
         }
     }
 
-    pub fn secret(&self) -> &Secret {
+    pub fn oauth(&self) -> Option<&OAuth> {
         match self {
-            Self::Bearer(secret) | Self::Basic { password: secret, .. } | Self::ApiKey { value: secret, .. } => secret,
+            Self::ClientCredentials(settings) | Self::TokenExchange(settings) | Self::Login(settings) => Some(settings),
+            _ => None,
         }
     }
 
-    pub fn secret_mut(&mut self) -> &mut Secret {
+    pub fn secret(&self) -> Option<&Secret> {
         match self {
-            Self::Bearer(secret) | Self::Basic { password: secret, .. } | Self::ApiKey { value: secret, .. } => secret,
+            Self::Bearer(secret) | Self::Basic { password: secret, .. } | Self::ApiKey { value: secret, .. } => {
+                Some(secret)
+            }
+            _ => self.oauth()?.client_secret.as_ref(),
+        }
+    }
+
+    pub fn secret_mut(&mut self) -> Option<&mut Secret> {
+        match self {
+            Self::Bearer(secret) | Self::Basic { password: secret, .. } | Self::ApiKey { value: secret, .. } => {
+                Some(secret)
+            }
+            Self::ClientCredentials(settings) | Self::TokenExchange(settings) | Self::Login(settings) => {
+                settings.client_secret.as_mut()
+            }
         }
     }
 }

@@ -39,4 +39,23 @@ impl Expr {
     pub fn reads(&self) -> &[Read] {
         &self.0.reads
     }
+
+    pub fn reads_variable(&self, variable: &str) -> bool {
+        self.reads().iter().any(|read| read[0] == variable)
+    }
+
+    /// Reading the whole variable counts too.
+    pub fn reads_field(&self, variable: &str, field: &str) -> bool {
+        self.reads().iter().any(|read| read[0] == variable && read.get(1).is_none_or(|name| name == field))
+    }
+
+    /// Whether null is a value that the author wrote, and not just one that was read.
+    pub fn has_null(&self) -> bool {
+        self.source().split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "null")
+    }
+
+    /// Whether the expression cannot hold unless all that it reads is there.
+    pub fn needs_all_reads(&self) -> bool {
+        !["||", "?", "has(", "!(", "false"].iter().any(|mark| self.source().contains(mark))
+    }
 }

@@ -41,11 +41,7 @@ pub fn capped<'o>(omitted: impl ExactSizeIterator<Item = &'o Omission>, room: us
     let (all, mut left) = (omitted.len(), (room / 4).saturating_sub(64));
     let fits = |each: &&Omission| left.checked_sub(size(each) + 1).map(|rest| left = rest).is_some();
     let mut kept: Vec<_> = omitted.take(MAX_OMISSIONS).take_while(fits).cloned().collect();
-    kept.extend((kept.len() < all).then(|| Omission {
-        path: "data".into(),
-        reason: Reason::More,
-        count: Some(all - kept.len()),
-    }));
+    kept.extend((kept.len() < all).then(|| Omission::new("data", Reason::More, Some(all - kept.len()))));
     kept
 }
 
@@ -116,8 +112,7 @@ fn shrink(value: &mut Value, room: usize, trail: Trail<'_>, cuts: &mut Vec<Omiss
     if size(value) <= room {
         return;
     }
-    let mut cut =
-        |trail: Trail<'_>, count| cuts.push(Omission { path: trail.to_string(), reason: Reason::TooLong, count });
+    let mut cut = |trail: Trail<'_>, count| cuts.push(Omission::new(trail, Reason::TooLong, count));
     match value {
         Value::String(text) => {
             let mut left = room.saturating_sub(r#""…""#.len());

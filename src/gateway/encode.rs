@@ -14,15 +14,17 @@ impl Call<'_> {
     fn value<'v>(
         &'v self,
         source: &'v Source,
+        place: &Place,
         position: Option<&'v Position>,
     ) -> Result<Option<Cow<'v, Value>>, Failure> {
         Ok(match source {
             Source::Argument(name) => self.facts.arguments.get(name).map(Cow::Borrowed),
             Source::Fixed(value) => Some(Cow::Borrowed(value)),
+            Source::Bound(expr, check) => self.bound(expr, check, place)?.map(Cow::Owned),
             Source::Position => position.map(|position| &position.at).filter(|at| !at.is_null()).map(Cow::Borrowed),
             Source::Size => position.map(|position| Cow::Owned(position.size.into())),
             Source::AsText(inner) => self
-                .value(inner, position)?
+                .value(inner, place, position)?
                 .map(|value| if value.is_number() { Cow::Owned(value.to_string().into()) } else { value }),
         })
     }
@@ -31,7 +33,7 @@ impl Call<'_> {
         let (route, upstream) = (&tool.route, &self.gateway.catalog.upstream);
         let mut filled = Filled::with_capacity(route.fills.len());
         for fill in &route.fills {
-            filled.extend(self.value(&fill.source, position)?.map(|value| (&fill.place, value)));
+            filled.extend(self.value(&fill.source, &fill.place, position)?.map(|value| (&fill.place, value)));
         }
         let body = assemble(&filled);
         for place in &route.reserved {

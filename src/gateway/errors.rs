@@ -11,7 +11,13 @@ use crate::{
 
 const MAX_MESSAGE_CHARS: usize = 500;
 
-fn unknown_outcome() -> Failure {
+const NO_RECORD: &str = "No such record was found. Check its identifiers.";
+
+pub fn not_found() -> Failure {
+    Failure::new(ErrorCode::NotFound, NO_RECORD)
+}
+
+pub fn unknown_outcome() -> Failure {
     let advice = "The write was sent, and there is no sure answer. Do not repeat it; read the record to see whether it happened.";
     Failure::new(ErrorCode::OutcomeUnknown, advice)
 }
@@ -55,7 +61,7 @@ pub fn of_status(response: &Response, is_write: bool) -> Option<Failure> {
         ),
         401 => (Unauthenticated, "The API did not accept the server's credential. Tell its operator."),
         403 => (Forbidden, "The API does not allow this."),
-        404 | 410 => (NotFound, "No such record was found. Check its identifiers."),
+        404 | 410 => (NotFound, NO_RECORD),
         409 | 412 => (Conflict, "This conflicts with the record's current state. Read it again before another try."),
         429 => (RateLimited, "The API is limiting calls. Wait, then try again."),
         400..500 => (UpstreamRejected, "The API refused the request. Change the arguments before another try."),

@@ -42,6 +42,7 @@ impl Call<'_> {
         canonical(&json!([
             "cursor",
             self.caller.id,
+            self.caller.excerpt(&self.gateway.catalog.identity),
             self.gateway.catalog.name,
             self.tool.name,
             self.tool.operation,
@@ -77,7 +78,7 @@ impl Call<'_> {
             let Some(position) = next.clone().filter(|_| !self.is_full(&gathered)) else { break };
             let request = self.encode(self.tool, Some(&position))?;
             let first = first.as_ref().unwrap_or(&request.url).clone();
-            let response = match self.send(self.tool, request).await {
+            let response = match self.send(self.tool, &request).await {
                 Ok(response) => response,
                 // Some APIs answer a page past the end this way.
                 Err(failure)
@@ -143,6 +144,9 @@ impl Call<'_> {
         for (index, item) in items.iter().enumerate().skip(position.skip) {
             if self.is_full(gathered) {
                 return Ok(Some(position.of_item(&paging.style, &items, index)));
+            }
+            if !self.keeps(self.tool, item)? {
+                continue;
             }
             let (mut item, mut projection) =
                 (item.clone(), Projection { secrets: &response.secrets, omitted: Vec::new() });

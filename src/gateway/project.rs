@@ -35,7 +35,15 @@ pub struct Projection<'p> {
 
 impl Projection<'_> {
     pub fn note(&mut self, trail: Trail<'_>, reason: Reason) {
-        self.omitted.push(Omission { path: trail.to_string(), reason, count: None });
+        self.omitted.push(Omission::new(trail, reason, None));
+    }
+
+    /// Notes that something was masked, if it was.
+    fn masked(&mut self, trail: Trail<'_>, what: Option<&str>) -> bool {
+        self.omitted.extend(
+            what.map(|what| Omission { what: Some(what.into()), ..Omission::new(trail, Reason::Masked, None) }),
+        );
+        what.is_some()
     }
 
     /// False if the value cannot be kept.
@@ -51,11 +59,7 @@ impl Projection<'_> {
                 items.retain_mut(|item| self.keep(item, &view, pick, Trail::Index(&trail, index.next().unwrap_or(0))));
             }
             (Value::Object(fields), Pick::All) if fits => fields.retain(|name, field| {
-                let holds_secret = name.len() >= SHORTEST_SECRET && self.secrets.is_in(name, SHORTEST_SECRET);
-                if holds_secret {
-                    self.note(trail, Reason::Masked);
-                }
-                !holds_secret
+                !self.masked(trail, self.secrets.find(name, SHORTEST_SECRET))
                     && !view.withholds(name)
                     && self.keep(field, &view.property(name), pick, Trail::Key(&trail, name))
             }),
@@ -68,9 +72,14 @@ impl Projection<'_> {
                 *value = kept.into();
             }
             (Value::String(text), Pick::All) if fits => {
-                if self.secrets.scrub(text, SHORTEST_SECRET) {
-                    self.note(trail, Reason::Masked);
-                }
+                self.masked(trail, self.secrets.scrub(text, SHORTEST_SECRET));
+            }
+            (Value::Number(number), Pick::All)
+                if fits
+                    && !self.secrets.protect.is_empty()
+                    && self.masked(trail, self.secrets.find(&number.to_string(), SHORTEST_SECRET)) =>
+            {
+                return false;
             }
             (value, Pick::All) if fits => {
                 if value.as_u64().or(value.as_i64().map(i64::unsigned_abs)).is_some_and(|size| size > MAX_SAFE_INTEGER)

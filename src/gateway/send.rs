@@ -12,12 +12,12 @@ use crate::{
 
 impl Call<'_> {
     /// The answer, if it is a success.
-    pub(super) async fn send(&mut self, tool: &Tool, request: Request) -> Result<Response, Failure> {
+    pub(super) async fn send(&mut self, tool: &Tool, request: &Request) -> Result<Response, Failure> {
         let retries = &self.gateway.api.retries;
         retries.count_request();
         let mut made = 0;
         loop {
-            let failure = match self.attempt(tool, request.clone()).await {
+            let failure = match self.attempt(tool, request).await {
                 Ok(response) => return Ok(response),
                 Err(failure) => failure,
             };
@@ -32,11 +32,12 @@ impl Call<'_> {
         }
     }
 
-    async fn attempt(&mut self, tool: &Tool, request: Request) -> Result<Response, Failure> {
+    async fn attempt(&mut self, tool: &Tool, request: &Request) -> Result<Response, Failure> {
         let is_write = tool.risk.is_write();
         self.meta.status = None;
-        let response =
-            self.gateway.api.send(request, self.deadline).await.map_err(|fault| errors::of_fault(fault, is_write))?;
+        let sent = self.gateway.api.send(request, self.caller, self.deadline).await;
+        let mut response = sent.map_err(|fault| errors::of_fault(fault, is_write))?;
+        response.secrets.protect = tool.protect.clone();
         (self.meta.status, self.meta.observed_at) =
             (Some(response.status.as_u16()), jiff::Timestamp::now().round(jiff::Unit::Second).ok());
         let failure = match self.matching_rule(&tool.errors, &response) {

@@ -4,10 +4,11 @@ use serde_json::{Value, json};
 
 use super::{
     decode::{self, Content},
+    errors::not_found,
     project::{Projection, Trail},
 };
 use crate::{
-    contract::{ErrorCode, Failure, Image, Pick, Place, Reason, Step, Steps, Success, Tool, View, explain},
+    contract::{ErrorCode, Failure, Image, Pick, Place, Reason, Step, Steps, Success, Tool, Types, View, explain},
     upstream::Response,
 };
 
@@ -81,12 +82,27 @@ pub fn items(tool: &Tool, response: &Response) -> Result<(Vec<Value>, Value), Fa
     }
 }
 
-pub fn answer(tool: &Tool, response: &Response) -> Result<Success, Failure> {
+/// Drops the items of a list that `keep_if` refuses. A single record that it refuses does not exist.
+fn filter(data: &mut Value, keeps: impl Fn(&Value) -> Result<bool, Failure>) -> Result<(), Failure> {
+    let Value::Array(items) = data else {
+        return (!data.is_null() && keeps(data)?).then_some(()).ok_or_else(not_found);
+    };
+    let mut verdicts = items.iter().map(keeps).collect::<Result<Vec<_>, _>>()?.into_iter();
+    items.retain(|_| verdicts.next() == Some(true));
+    Ok(())
+}
+
+/// Unless it is `for_model`, a record is left as the API gave it, so that rules see its true values.
+pub fn answer(
+    tool: &Tool,
+    response: &Response,
+    for_model: bool,
+    keeps: impl Fn(&Value) -> Result<bool, Failure>,
+) -> Result<Success, Failure> {
     let output = &tool.output;
     let mut projection = Projection { secrets: &response.secrets, omitted: Vec::new() };
     let answer = output.answer(response.status.as_u16());
     let promised = promised(tool, response);
-    check_strictly(tool, response)?;
     let anything = View::new(&tool.schemas, []);
     let is_whole = output.from == Place::BODY && output.pick == Pick::All;
     let mut image = None;
@@ -120,7 +136,16 @@ pub fn answer(tool: &Tool, response: &Response) -> Result<Success, Failure> {
         }
         _ => return Err(unusable(tool)),
     };
-    match projection.keep(&mut data, &view, &output.pick, Trail::Data) {
+    if output.keep_if.is_some() {
+        // An empty list is often written as null.
+        if data.is_null() && view.types().is(Types::ARRAY) {
+            data = json!([]);
+        }
+        filter(&mut data, keeps)?;
+    }
+    // After the filter, or the difference would tell of another caller's record.
+    check_strictly(tool, response)?;
+    match (!for_model && output.pick == Pick::All) || projection.keep(&mut data, &view, &output.pick, Trail::Data) {
         true => Ok(Success { data, omitted: projection.omitted, image, next_cursor: None }),
         false => Err(unusable(tool)),
     }

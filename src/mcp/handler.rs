@@ -24,6 +24,20 @@ pub struct Server {
     pub local: Arc<Caller>,
 }
 
+impl Server {
+    /// Over HTTP, the one whom this very request was authenticated as.
+    fn caller(&self, context: &RequestContext<RoleServer>) -> Result<Arc<Caller>, ErrorData> {
+        match context.extensions.get::<http::request::Parts>() {
+            Some(parts) => parts
+                .extensions
+                .get()
+                .cloned()
+                .ok_or_else(|| ErrorData::internal_error("the caller is not known", None)),
+            None => Ok(self.local.clone()),
+        }
+    }
+}
+
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let implementation = Implementation::new(self.served.name.clone(), env!("CARGO_PKG_VERSION"));
@@ -33,12 +47,13 @@ impl ServerHandler for Server {
     async fn list_tools(
         &self,
         page: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         if page.is_some_and(|page| page.cursor.is_some()) {
             return Err(ErrorData::invalid_params("the tool list has one page, so no cursor is valid", None));
         }
-        let visible = self.served.entries.values().filter(|entry| entry.tool.is_visible_to(&self.local));
+        let caller = self.caller(&context)?;
+        let visible = self.served.entries.values().filter(|entry| entry.tool.is_visible_to(&caller));
         let tools = visible.map(|entry| entry.definition()).collect::<Option<_>>();
         Ok(ListToolsResult::with_all_items(
             tools.ok_or_else(|| ErrorData::internal_error("a definition is not valid", None))?,
@@ -51,10 +66,11 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let unknown = || ErrorData::invalid_params(format!("unknown tool `{}`", shorten(&request.name, 80)), None);
-        let entry = self.served.find(&request.name, &self.local).ok_or_else(unknown)?;
+        let caller = self.caller(&context)?;
+        let entry = self.served.find(&request.name, &caller).ok_or_else(unknown)?;
         let (gateway, tool, arguments) =
             (entry.gateway.clone(), entry.tool.clone(), request.arguments.unwrap_or_default());
-        let caller = self.local.clone();
+
         let call = async move { gateway.call(&tool, &caller, arguments).await };
         // A write that is out runs to its end, whatever the client does.
         let finished = async {

@@ -1,38 +1,153 @@
-//! Streamable HTTP at `/mcp`.
+//! Streamable HTTP at `/mcp`, as an OAuth resource server where there is an issuer.
 
-use std::{net::SocketAddr, sync::Arc};
+use std::{collections::BTreeSet, net::SocketAddr, sync::Arc};
 
 use anyhow::Context;
-use axum::serve::ListenerExt;
+use axum::{
+    Json, Router,
+    body::Body,
+    extract::{Request, State},
+    response::{IntoResponse, Response},
+    routing::{any, get},
+    serve::ListenerExt,
+};
+use http::{HeaderMap, StatusCode, header};
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
 };
+use serde_json::json;
 use tokio::net::TcpListener;
+use url::Url;
 
-use super::Server;
+use super::{Server, sessions::Sessions};
+use crate::{
+    contract::Caller,
+    identity::{Issuer, Refusal},
+};
 
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
+const METADATA: &str = "/.well-known/oauth-protected-resource";
+const SESSION: &str = "mcp-session-id";
 
-pub async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
+#[derive(Default)]
+pub struct Access {
+    pub issuer: Option<Issuer>,
+    /// Host names to accept beside loopback and the audience's.
+    pub hosts: Vec<String>,
+}
+
+struct Endpoint {
+    server: Server,
+    issuer: Option<Issuer>,
+    sessions: Sessions,
+    service: StreamableHttpService<Server, LocalSessionManager>,
+}
+
+pub async fn listen(address: SocketAddr, access: &Access) -> anyhow::Result<TcpListener> {
+    let is_allowed = address.ip().is_loopback() || access.issuer.is_some();
     anyhow::ensure!(
-        address.ip().is_loopback(),
-        "{address} is not a loopback address, and callers are not authenticated; use 127.0.0.1"
+        is_allowed,
+        "{address} is not a loopback address, so callers must be authenticated; add --issuer and --audience"
     );
     TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
 }
 
-pub async fn serve_http(server: Server, listener: TcpListener) -> anyhow::Result<()> {
+pub async fn serve_http(server: Server, listener: TcpListener, access: Access) -> anyhow::Result<()> {
     let address = listener.local_addr()?;
-    let own = address.to_string();
-    let hosts = || LOOPBACK.into_iter().chain(own.rsplit_once(':').map(|(host, _)| host));
+    let audience = access.issuer.as_ref().and_then(|issuer| Url::parse(&issuer.audience).ok());
+    let mut hosts = [access.hosts, LOOPBACK.map(String::from).into()].concat();
+    hosts.extend(
+        address.to_string().rsplit_once(':').filter(|_| address.ip().is_loopback()).map(|(host, _)| host.to_owned()),
+    );
+    hosts.extend(audience.as_ref().and_then(Url::host_str).map(String::from));
+    let origins = |host: &String| {
+        ["http", "https"].map(|scheme| {
+            format!("{scheme}://{host}{}", if host.ends_with(']') || !host.contains(':') { ":*" } else { "" })
+        })
+    };
     // Without these checks, any web page could reach this port through DNS rebinding.
     let config = StreamableHttpServerConfig::default()
         .with_json_response(true)
-        .with_allowed_hosts(hosts())
-        .with_allowed_origins(hosts().map(|host| format!("http://{host}:*")))
+        .with_allowed_origins(hosts.iter().flat_map(origins))
+        .with_allowed_hosts(hosts)
         .enforce_origin_validation();
-    let service =
-        StreamableHttpService::new(move || Ok(server.clone()), Arc::new(LocalSessionManager::default()), config);
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    Ok(axum::serve(listener, axum::Router::new().route_service("/mcp", service)).await?)
+    let (sessions, handler) = (Sessions::new(), server.clone());
+    let service = StreamableHttpService::new(move || Ok(handler.clone()), sessions.manager.clone(), config);
+    let router = Router::new()
+        .route("/mcp", any(mcp))
+        .route(METADATA, get(metadata))
+        .route(&format!("{METADATA}/{{*path}}"), get(metadata));
+    let router = router.with_state(Arc::new(Endpoint { server, issuer: access.issuer, sessions, service }));
+    Ok(axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router).await?)
+}
+
+async fn mcp(State(endpoint): State<Arc<Endpoint>>, mut request: Request) -> Response {
+    let caller = match endpoint.caller(request.headers()).await {
+        Ok(caller) => caller,
+        Err(refusal) => return *refusal,
+    };
+    let session = |headers: &HeaderMap| headers.get(SESSION).map(|id| id.to_str().unwrap_or_default().to_owned());
+    let given = session(request.headers());
+    if given.as_ref().is_some_and(|id| !endpoint.sessions.belongs_to(id, &caller.id)) {
+        return (StatusCode::NOT_FOUND, "Not Found: Session not found").into_response();
+    }
+    request.extensions_mut().insert(caller.clone());
+    let Some(new) = given.is_none().then(|| endpoint.clone()) else {
+        return endpoint.service.handle(request).await.map(Body::new);
+    };
+    let response = new.service.handle(request).await;
+    if let Some(id) = session(response.headers()) {
+        new.sessions.opened(&id, &caller.id).await;
+    }
+    response.map(Body::new)
+}
+
+async fn metadata(State(endpoint): State<Arc<Endpoint>>) -> Response {
+    let Some(issuer) = &endpoint.issuer else { return StatusCode::NOT_FOUND.into_response() };
+    let document = json!({
+        "resource": issuer.audience,
+        "authorization_servers": [issuer.name()],
+        "scopes_supported": endpoint.basic_scopes(),
+        "bearer_methods_supported": ["header"],
+    });
+    ([(header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")], Json(document)).into_response()
+}
+
+impl Endpoint {
+    /// Clients ask for all that is listed, so the scopes of destructive and privileged tools are not.
+    fn basic_scopes(&self) -> BTreeSet<String> {
+        let tools = self.server.served.entries.values().map(|entry| &entry.tool);
+        tools.filter(|tool| !tool.risk.is_guarded()).flat_map(|tool| tool.scopes.clone()).collect()
+    }
+
+    async fn caller(&self, headers: &HeaderMap) -> Result<Arc<Caller>, Box<Response>> {
+        let Some(issuer) = &self.issuer else { return Ok(self.server.local.clone()) };
+        let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let error = match given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+            None => String::new(),
+            Some((_, token)) => match issuer.verify(token.trim()).await {
+                Ok(caller) => return Ok(caller),
+                Err(Refusal::Invalid(why)) => {
+                    format!(", error=\"invalid_token\", error_description=\"The token is refused: {why}\"")
+                }
+                Err(Refusal::Unavailable) => {
+                    return Err((
+                        StatusCode::SERVICE_UNAVAILABLE,
+                        [(header::RETRY_AFTER, "5")],
+                        "The token issuer cannot be reached.",
+                    )
+                        .into_response()
+                        .into());
+                }
+            },
+        };
+        let address = Url::parse(&issuer.audience)
+            .map(|url| format!("{}{METADATA}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/')));
+        let scopes = Vec::from_iter(self.basic_scopes()).join(" ");
+        let scopes = if scopes.is_empty() { scopes } else { format!(", scope=\"{scopes}\"") };
+        let challenge = format!("Bearer resource_metadata=\"{}\"{scopes}{error}", address.unwrap_or_default());
+        Err((StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, challenge)], "A valid access token is needed.")
+            .into_response()
+            .into())
+    }
 }

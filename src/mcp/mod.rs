@@ -3,6 +3,7 @@
 mod handler;
 mod http;
 mod served;
+mod sessions;
 
 use rmcp::ServiceExt;
 use tokio::io::{AsyncRead, AsyncWrite};

@@ -8,7 +8,8 @@ use url::Url;
 
 use crate::{
     contract::Auth,
-    upstream::{Credential, Request, cause, http_client, read_secret},
+    net::{self, cause},
+    upstream::{Credential, Request},
     yaml,
 };
 
@@ -21,8 +22,8 @@ pub struct Fetcher {
 
 impl Fetcher {
     pub fn new(auth: Option<&Auth>) -> anyhow::Result<Self> {
-        let credential = auth.map(|auth| read_secret(auth.secret()).map(|secret| Credential::new(auth, secret)));
-        let client = http_client()
+        let credential = auth.map(Credential::read);
+        let client = net::client()
             .connect_timeout(Duration::from_secs(15))
             .read_timeout(Duration::from_secs(30))
             .timeout(Duration::from_secs(300));

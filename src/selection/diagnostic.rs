@@ -48,14 +48,30 @@ pub enum Code {
     UnknownField,
     ClientLimit,
     PlainHttp,
+    UnknownLookup,
+    UnusedLookup,
+    IdentityArgument,
+    CredentialArgument,
+    UrlArgument,
+    UncheckedRecord,
+    SensitiveText,
 }
 
 impl Code {
+    pub const WAIVABLE: &[Self] = &[
+        Self::IdentityArgument,
+        Self::CredentialArgument,
+        Self::UrlArgument,
+        Self::UncheckedRecord,
+        Self::SensitiveText,
+    ];
+
     pub fn severity(self) -> Severity {
         use Code::*;
         match self {
             UnsetVariable | UnusedOverlay | UnusedExclusion | UnusedPlace | UnsupportedInput | UndeclaredPlace
-            | UnknownField | ClientLimit | PlainHttp => Severity::Warning,
+            | UnknownField | ClientLimit | PlainHttp | UnusedLookup => Severity::Warning,
+            _ if Self::WAIVABLE.contains(&self) => Severity::Warning,
             _ => Severity::Error,
         }
     }
@@ -202,6 +218,7 @@ impl Diagnostic {
                 line.contains(['@', '?']) || names_secret(&line)
             }
             Site::Text(..) => names_secret(&line),
+            _ if self.code == Code::SensitiveText => true,
             _ => self.code == Code::ReservedPlace && (names_secret(&line) || line.contains("cookie")),
         }
     }

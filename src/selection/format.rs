@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Map, Number, Value};
 
+use super::{Allow, Lookup, Protect};
 use crate::contract::{Auth, ErrorCode, Place, Rate, Risk, Steps, Tls, written_as_text};
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -27,6 +28,18 @@ pub struct Selection {
     pub upstream: Upstream,
     /// Calls that one caller may make, over all tools. The default is `1200/min`.
     pub rate: Option<Rate>,
+    /// Reads made before a tool's own request. They are never listed as tools.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<IndexMap<String, Lookup>>")]
+    pub lookups: IndexMap<String, Lookup>,
+    /// Rules that every call must pass.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<Vec<Allow>>")]
+    pub allow: Vec<Allow>,
+    /// Text that refuses a call when it is in an argument, and is masked in results and the audit log.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<Vec<Protect>>")]
+    pub protect: Vec<Protect>,
     /// The tools, by name.
     #[serde(default, deserialize_with = "or_empty")]
     #[schemars(with = "Option<IndexMap<String, Tool>>")]
@@ -46,6 +59,7 @@ pub struct Spec {
     /// The SHA-256 of the document's bytes.
     pub sha256: String,
     /// Where the live document is.
+    #[expect(dead_code)]
     pub url: Option<String>,
     /// The credential that `url` needs.
     pub auth: Option<Auth>,
@@ -75,6 +89,10 @@ pub struct Upstream {
     #[serde(default, deserialize_with = "or_empty")]
     #[schemars(with = "Option<IndexMap<String, Value>>")]
     pub fixed: IndexMap<Place, Value>,
+    /// Expressions for every tool: headers always, other places where the operation has them.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<IndexMap<String, Expression>>")]
+    pub bind: IndexMap<Place, Expression>,
     /// How long a whole call may take. The default is `30s`.
     pub timeout: Option<Period>,
     /// How often a failed read is tried again. The default is 2.
@@ -126,6 +144,26 @@ pub struct Tool {
     #[serde(default, deserialize_with = "or_empty")]
     #[schemars(with = "Option<IndexMap<String, Value>>")]
     pub fixed: IndexMap<Place, Value>,
+    /// Expressions for places of the request. They are no longer arguments.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<IndexMap<String, Expression>>")]
+    pub bind: IndexMap<Place, Expression>,
+    /// The lookups to make first, in order.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<Vec<String>>")]
+    pub lookups: Vec<String>,
+    /// Rules that a call must pass.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<Vec<Allow>>")]
+    pub allow: Vec<Allow>,
+    /// Text that refuses a call when it is in an argument, and is masked in results and the audit log.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<Vec<Protect>>")]
+    pub protect: Vec<Protect>,
+    /// Lints that do not apply here: each code with its reason.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<IndexMap<String, String>>")]
+    pub waive: IndexMap<String, String>,
     /// Arguments of good calls. They are checked, and shown to the model.
     #[serde(default, deserialize_with = "or_empty")]
     #[schemars(with = "Option<Vec<Map<String, Value>>>")]
@@ -272,6 +310,8 @@ pub struct Output {
     pub from: Option<Place>,
     /// The fields to keep. Without it, all but `writeOnly` ones.
     pub fields: Option<Vec<Field>>,
+    /// A condition on `item`. It drops items from a list, and makes a single record `not_found`.
+    pub keep_if: Option<Expression>,
     /// The most bytes that a result may have. The default is 24,000.
     #[schemars(range(min = 1000))]
     pub max_bytes: Option<u32>,
@@ -350,7 +390,9 @@ written_as_text!(Period, "a duration with its unit, such as `30s`");
 written_as_text!(Version, "a version of three numbers, such as `1.2.0`");
 
 /// A key whose entries are all commented out reads as null.
-fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+pub(super) fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 

@@ -3,8 +3,9 @@
 mod diagnostic;
 mod edit;
 mod format;
+mod policy;
 mod positions;
 mod read;
 mod variables;
 
-pub use self::{diagnostic::*, edit::*, format::*, positions::*, read::*, variables::*};
+pub use self::{diagnostic::*, edit::*, format::*, policy::*, positions::*, read::*, variables::*};

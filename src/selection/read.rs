@@ -50,8 +50,21 @@ pub fn read(text: &str, diagnostics: &mut Diagnostics) -> Option<(Selection, Uns
 
 /// Read as absent, a half-written limit would silently switch its protection off.
 fn refuse_empty(value: &Value, at: &At, diagnostics: &mut Diagnostics) {
-    const PROTECTIONS: [&str; 9] =
-        ["scopes", "fields", "keep_if", "confirm", "spend", "rate", "enabled", "max_bytes", "idempotency"];
+    const PROTECTIONS: [&str; 13] = [
+        "allow",
+        "bind",
+        "lookups",
+        "protect",
+        "scopes",
+        "fields",
+        "keep_if",
+        "confirm",
+        "spend",
+        "rate",
+        "enabled",
+        "max_bytes",
+        "idempotency",
+    ];
     let needs_value = match at.0.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [_, _, "input", _, .., keyword] => !matches!(keyword, "default" | "description"),
         ["tools" | "lookups", _, key] | [_, _, "output", key] => PROTECTIONS.contains(&key),
@@ -104,7 +117,7 @@ fn report(mut at: At, message: &str, value: &mut Value, removed: &[At], diagnost
         }
         // serde quotes the value that it could not read, which here may be a credential.
         _ if in_auth && !message.starts_with("a secret") && !message.contains("place") => {
-            let fix = "write one of `bearer: {env: NAME}`, `basic: {username, password}` and `api_key: {in, value}`";
+            let fix = "write `bearer: {env: NAME}`, or one of `basic`, `api_key`, `client_credentials`, `token_exchange` and `login` with its keys";
             diagnostics.add(Code::InvalidValue, &at, format!("`{at}` is not a credential that Strait knows"), fix);
             return Some(At(at.0[..2].into()));
         }

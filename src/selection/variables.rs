@@ -68,9 +68,11 @@ fn each_text(selection: &mut Value, visit: &mut dyn FnMut(&At, &mut String)) {
     if let Some(upstream) = selection.get_mut("upstream") {
         walk(upstream, &At::top("upstream"), visit);
     }
-    for (name, tool) in selection.get_mut("tools").and_then(Value::as_object_mut).into_iter().flatten() {
-        if let Some(url) = tool.get_mut("url") {
-            walk(url, &At::top("tools").key(name).key("url"), visit);
+    for block in ["tools", "lookups"] {
+        for (name, entry) in selection.get_mut(block).and_then(Value::as_object_mut).into_iter().flatten() {
+            if let Some(url) = entry.get_mut("url") {
+                walk(url, &At::top(block).key(name).key("url"), visit);
+            }
         }
     }
 }

@@ -1,13 +1,17 @@
 //! Sends a request and reads its answer, within a deadline and a size.
 
-use std::{error::Error, path::PathBuf, sync::OnceLock};
+use std::{path::PathBuf, sync::OnceLock};
 
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
+use secrecy::ExposeSecret;
 use tokio::time::Instant;
 
-use super::{Credential, Request, Retries, Secrets, read_secret};
-use crate::contract::{Catalog, Tls, Upstream};
+use super::{Credential, Request, Retries, Secrets, TokenEndpoint, login, read_secret, tokens::TokenCache};
+use crate::{
+    contract::{Auth, Caller, Catalog, OAuth, Tls, Upstream},
+    net::{self, cause},
+};
 
 pub struct Response {
     pub status: StatusCode,
@@ -18,33 +22,22 @@ pub struct Response {
 }
 
 /// Why there is no answer. The texts are for the log.
-#[derive(Debug)]
+#[derive(Debug, Clone, thiserror::Error)]
 pub enum Fault {
     /// Strait has no credential to send.
+    #[error("{0}")]
     Credential(String),
     /// Nothing reached the API.
+    #[error("{0}")]
     NotSent(String),
     /// The request may have reached the API.
+    #[error("{0}")]
     Lost(String),
+    #[error("no answer in time")]
     Timeout,
     /// The status, and the limit that the body passed.
+    #[error("the answer is larger than {1} bytes")]
     TooLarge(StatusCode, usize),
-}
-
-pub fn http_client() -> reqwest::ClientBuilder {
-    // A redirect could lead past the rules, and reqwest's own retries could repeat a write.
-    reqwest::Client::builder()
-        .redirect(reqwest::redirect::Policy::none())
-        .retry(reqwest::retry::never())
-        .user_agent(concat!("strait/", env!("CARGO_PKG_VERSION")))
-}
-
-/// An error with its causes, and without the URL, whose query may hold a key.
-pub fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-    let causes: indexmap::IndexSet<_> = causes.map(ToString::to_string).collect();
-    Vec::from_iter(causes).join(": ")
 }
 
 pub struct Api {
@@ -52,6 +45,7 @@ pub struct Api {
     uses_tls: bool,
     /// Built on first use: reading the system's certificates takes longer than all the rest of a start.
     client: OnceLock<Result<reqwest::Client, String>>,
+    tokens: TokenCache,
     pub retries: Retries,
 }
 
@@ -72,24 +66,28 @@ fn with_tls(mut builder: reqwest::ClientBuilder, tls: &Tls) -> Result<reqwest::C
 
 impl Api {
     pub fn new(catalog: &Catalog) -> Self {
-        let uses_tls = catalog.urls().flatten().any(|url| url.scheme() == "https");
+        let uses_tls = catalog.urls().flatten().any(|url| url.scheme() == "https")
+            || catalog.upstream.auth.iter().any(|auth| auth.oauth().is_some());
         Self {
             upstream: catalog.upstream.clone(),
             uses_tls,
             client: OnceLock::new(),
+            tokens: TokenCache::default(),
             retries: Retries::new(catalog.upstream.retries),
         }
     }
 
     pub fn ready(&self) -> Result<(), String> {
         self.upstream.tls.iter().try_for_each(|_| self.client().map(drop))?;
-        self.credential().map(drop)
+        let Some(auth) = &self.upstream.auth else { return Ok(()) };
+        auth.secret().map(read_secret).transpose()?;
+        if let Auth::Login(settings) = auth { login::is_signed_in(settings) } else { Ok(()) }
     }
 
     fn client(&self) -> Result<&reqwest::Client, String> {
         let build = || {
             // Half the deadline, so that a host that never answers is known not to have got the request.
-            let builder = http_client().connect_timeout(self.upstream.timeout / 2);
+            let builder = net::client().connect_timeout(self.upstream.timeout / 2);
             let builder = if self.upstream.direct { builder.no_proxy() } else { builder };
             match &self.upstream.tls {
                 Some(tls) => with_tls(builder, tls)?,
@@ -102,23 +100,60 @@ impl Api {
         self.client.get_or_init(build).as_ref().map_err(Clone::clone)
     }
 
-    fn credential(&self) -> Result<Option<Credential>, String> {
-        self.upstream.auth.as_ref().map(|auth| Ok(Credential::new(auth, read_secret(auth.secret())?))).transpose()
+    pub fn token_endpoint(&self, settings: &OAuth) -> Result<TokenEndpoint, Fault> {
+        Ok(TokenEndpoint {
+            settings: settings.clone(),
+            http: self.client().map_err(Fault::NotSent)?.clone(),
+            grant: None,
+        })
     }
 
-    pub async fn send(&self, mut request: Request, deadline: Instant) -> Result<Response, Fault> {
-        let credential = self.credential().map_err(Fault::Credential)?;
+    /// An OAuth token that the API refuses with 401 is renewed once.
+    pub async fn send(&self, request: &Request, caller: &Caller, deadline: Instant) -> Result<Response, Fault> {
+        let Some(auth) = &self.upstream.auth else { return self.send_with(request, None, deadline).await };
+        let Some(settings) = auth.oauth() else {
+            return self.send_with(request, Some(Credential::read(auth).map_err(Fault::Credential)?), deadline).await;
+        };
+        let (endpoint, mut refused) = (self.token_endpoint(settings)?, None);
+        loop {
+            let token = tokio::time::timeout_at(
+                deadline,
+                self.tokens.token(auth, || endpoint.clone(), caller, refused.as_deref()),
+            );
+            let token =
+                token.await.map_err(|_| Fault::NotSent("the token endpoint did not answer in time".into()))??;
+            let response =
+                self.send_with(request, Some(Credential::new(auth, token.as_str().into())), deadline).await?;
+            if response.status != StatusCode::UNAUTHORIZED || refused.replace(token).is_some() {
+                return Ok(response);
+            }
+        }
+    }
+
+    /// Masks the secrets that are not the credential's own.
+    pub fn add_secrets(&self, secrets: &mut Secrets) {
+        self.upstream.fixed_secrets.iter().for_each(|secret| secrets.add(secret.expose_secret()));
+    }
+
+    async fn send_with(
+        &self,
+        request: &Request,
+        credential: Option<Credential>,
+        deadline: Instant,
+    ) -> Result<Response, Fault> {
+        let mut request = request.clone();
         credential
             .iter()
             .try_for_each(|credential| credential.sign(&mut request))
             .map_err(|fault| Fault::Credential(fault.into()))?;
-        let secrets = credential.map(|credential| credential.secrets).unwrap_or_default();
-        tokio::time::timeout_at(
-            deadline,
-            exchange(self.client().map_err(Fault::NotSent)?, request, secrets, self.upstream.max_response_bytes),
-        )
-        .await
-        .map_err(|_| Fault::Timeout)?
+        let mut secrets = credential.map(|credential| credential.secrets).unwrap_or_default();
+        self.add_secrets(&mut secrets);
+        if Instant::now() >= deadline {
+            return Err(Fault::NotSent("no time was left to send the request".into()));
+        }
+        let exchange =
+            exchange(self.client().map_err(Fault::NotSent)?, request, secrets, self.upstream.max_response_bytes);
+        tokio::time::timeout_at(deadline, exchange).await.map_err(|_| Fault::Timeout)?
     }
 }
 
@@ -135,12 +170,7 @@ async fn exchange(
         if error.is_connect() || error.is_builder() { Fault::NotSent(cause(error)) } else { Fault::Lost(cause(error)) }
     };
     let mut response = client.execute(outgoing).await.map_err(fault)?;
-    let (status, mut body) = (response.status(), BytesMut::new());
-    while let Some(chunk) = response.chunk().await.map_err(fault)? {
-        if body.len() + chunk.len() > limit {
-            return Err(Fault::TooLarge(status, limit));
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(Response { status, headers: std::mem::take(response.headers_mut()), body: body.freeze(), secrets })
+    let status = response.status();
+    let body = net::read(&mut response, limit).await.map_err(fault)?.ok_or(Fault::TooLarge(status, limit))?;
+    Ok(Response { status, headers: std::mem::take(response.headers_mut()), body, secrets })
 }

@@ -5,9 +5,7 @@ use http::{HeaderName, HeaderValue, header};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{Request, style::Escape};
-use crate::contract::{Auth, Location, Place, Secret};
-
-pub const MASK: &str = "[masked]";
+use crate::contract::{Auth, Location, MASK, Place, Protection, Secret};
 
 /// A file is read each time, so that a rotated secret is picked up.
 pub fn read_secret(secret: &Secret) -> Result<SecretString, String> {
@@ -50,10 +48,17 @@ impl Credential {
                 ("Basic ", STANDARD.encode(format!("{username}:{}", secret.expose_secret())).into())
             }
             Auth::ApiKey { prefix, .. } => (prefix.as_str(), secret),
-            Auth::Bearer(_) => ("Bearer ", secret),
+            _ => ("Bearer ", secret),
         };
         secrets.add(value.expose_secret());
         Self { place: auth.place(), prefix: prefix.into(), value, secrets }
+    }
+
+    /// A credential that needs no token request.
+    pub fn read(auth: &Auth) -> Result<Self, String> {
+        let secret =
+            auth.secret().filter(|_| auth.oauth().is_none()).ok_or("only `bearer`, `basic` and `api_key` work here")?;
+        Ok(Self::new(auth, read_secret(secret)?))
     }
 
     /// Stands in for the credential in a request that is only shown.
@@ -86,34 +91,43 @@ impl Credential {
     }
 }
 
-/// The texts that must not leave Strait, in each spelling that an API may echo.
+/// The texts that must not leave Strait: its own secrets, in each spelling that an API may echo, and what `protect` names.
 #[derive(Clone, Default)]
-pub struct Secrets(Vec<SecretString>);
+pub struct Secrets {
+    known: Vec<SecretString>,
+    pub protect: std::sync::Arc<[Protection]>,
+}
 
 impl Secrets {
     pub fn add(&mut self, secret: &str) {
         let as_form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
         for spelling in [secret.to_owned(), Escape::URL.apply(secret), as_form] {
-            if !spelling.is_empty() && !self.0.iter().any(|known| known.expose_secret() == spelling) {
-                self.0.push(spelling.into());
+            if !spelling.is_empty() && !self.known.iter().any(|known| known.expose_secret() == spelling) {
+                self.known.push(spelling.into());
             }
         }
     }
 
-    pub fn is_in(&self, text: &str, shortest: usize) -> bool {
-        self.0
-            .iter()
-            .map(ExposeSecret::expose_secret)
-            .any(|secret| (shortest..=text.len()).contains(&secret.len()) && text.contains(secret))
+    fn known(&self, shortest: usize) -> impl Iterator<Item = &str> {
+        self.known.iter().map(ExposeSecret::expose_secret).filter(move |secret| secret.len() >= shortest)
     }
 
-    /// Masks each secret of at least `shortest` bytes, and says whether there was any.
-    pub fn scrub(&self, text: &mut String, shortest: usize) -> bool {
-        let found = self.is_in(text, shortest);
-        for secret in self.0.iter().map(ExposeSecret::expose_secret).filter(|secret| found && secret.len() >= shortest)
-        {
-            *text = text.replace(secret, MASK);
-        }
-        found
+    /// The name of the first thing found in the text. Secrets under `shortest` bytes do not count.
+    pub fn find(&self, text: &str, shortest: usize) -> Option<&str> {
+        let own = self
+            .known(shortest)
+            .any(|secret| secret.len() <= text.len() && text.contains(secret))
+            .then_some("credential");
+        own.or_else(|| {
+            self.protect.iter().find(|protection| protection.is_in(text)).map(|protection| protection.name.as_str())
+        })
+    }
+
+    /// Masks all that [`Self::find`] would find.
+    pub fn scrub(&self, text: &mut String, shortest: usize) -> Option<&str> {
+        let found = self.find(text, shortest)?;
+        self.known(shortest).for_each(|secret| *text = text.replace(secret, MASK));
+        self.protect.iter().for_each(|protection| *text = protection.mask(text).into_owned());
+        Some(found)
     }
 }

@@ -3,8 +3,11 @@
 mod body;
 mod client;
 mod credentials;
+mod login;
+mod oauth;
 mod request;
 mod retry;
 mod style;
+mod tokens;
 
-pub use self::{client::*, credentials::*, request::*, retry::*};
+pub use self::{client::*, credentials::*, login::LoginFile, oauth::*, request::*, retry::*};

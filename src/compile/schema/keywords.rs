@@ -193,7 +193,7 @@ fn types_and_values(parts: &Parts<'_>, schema: &mut Schema) -> Option<Vec<Value>
     }
     let lists = parts.each("enum").filter_map(Value::as_array).filter(|list| !list.is_empty()).map(Vec::as_slice);
     let lists = lists.chain(parts.each("const").map(std::slice::from_ref));
-    let lists = lists.map(|list| list.iter().map(|value| as_type(value, schema.types)).collect::<Vec<_>>());
+    let lists = lists.map(|list| list.iter().map(|value| schema.types.coerce(value)).collect::<Vec<_>>());
     let values = lists.reduce(|all, next| all.into_iter().filter(|value| next.contains(value)).collect());
     let mut for_items = None;
     match values {
@@ -214,18 +214,6 @@ fn types_and_values(parts: &Parts<'_>, schema: &mut Schema) -> Option<Vec<Value>
         schema.types = Types::NONE;
     }
     for_items
-}
-
-/// YAML turns an unquoted `1` or `true` in a list of texts into another type, and generators quote numbers.
-pub fn as_type(value: &Value, types: Types) -> Value {
-    match value {
-        _ if types.has(Types::of(value)) => value.clone(),
-        Value::Number(_) | Value::Bool(_) if types.has(Types::STRING) => value.to_string().into(),
-        Value::String(text) => {
-            text.parse().ok().filter(|read| types.has(Types::of(read))).unwrap_or_else(|| value.clone())
-        }
-        _ => value.clone(),
-    }
 }
 
 fn format(parts: &Parts<'_>) -> Option<String> {

@@ -14,7 +14,7 @@ use std::{
 use serde_json::Value;
 use typed_arena::Arena;
 
-pub use self::{keywords::as_type, pattern::Patterns};
+pub use self::pattern::Patterns;
 use crate::{
     contract::{Schema, SchemaId, Schemas},
     spec::{Document, members},

@@ -129,7 +129,7 @@ impl<'d> Lowering<'d, '_> {
         let raws = self.properties(parts).swap_remove(property).unwrap_or_default();
         let stated = self.flatten(Parts::default(), &raws);
         let stated: Vec<_> = stated.each("enum").flat_map(items).chain(stated.each("const")).collect();
-        let is_stated = |name: &String| stated.iter().any(|value| keywords::as_type(value, Types::STRING) == **name);
+        let is_stated = |name: &String| stated.iter().any(|value| Types::STRING.coerce(value) == **name);
         let mut names = self.mapped(union, branch);
         if names.is_empty() {
             names.extend(self.schema_name(branch));

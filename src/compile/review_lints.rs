@@ -1,0 +1,138 @@
+//! Warnings about what a security reviewer would ask. A tool's `waive` answers one with a reason.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::snake_case;
+use crate::{
+    contract::{BUILT_IN_PROTECTIONS, Catalog, Dialect, Location, Protection, Source, Tool},
+    selection::{At, Code, Diagnostics},
+};
+
+pub fn review(catalog: &Catalog, diagnostics: &mut Diagnostics) {
+    let binds_identity =
+        catalog.tools.values().any(|tool| tool.scoping().iter().any(|expr| expr.reads_variable("caller")));
+    for (name, tool) in &catalog.tools {
+        let mut warn = |code: Code, at: At, message: String, fix: &str| {
+            if !tool.waived.contains_key(&code.to_string()) {
+                diagnostics.add_key(code, &at, message, format!("{fix}; or add `waive: {{{code}: REASON}}`"));
+            }
+        };
+        let at = At::top("tools").key(name);
+        let is_checked = |argument: &str| tool.expressions().iter().any(|expr| expr.reads_field("args", argument));
+        for (argument, id) in &tool.input.check.schema.properties {
+            let schema = &tool.schemas[*id];
+            let is_free =
+                schema.values.is_none() && schema.types != crate::contract::Types::BOOLEAN && !is_checked(argument);
+            let is_url = schema.format.as_deref().is_some_and(|format| format.starts_with("uri"));
+            let wire =
+                tool.route.fills.iter().find(|fill| matches!(&fill.source, Source::Argument(name) if name == argument));
+            let wire = wire.and_then(|fill| looks_like(fill.place.to_string().rsplit('.').next()?));
+            match looks_like(argument).or(wire).or(is_url.then_some(Kind::Url)).filter(|_| is_free) {
+                Some(Kind::Identity) if tool.output.keep_if.is_none() => {
+                    warn(
+                        Code::IdentityArgument,
+                        at.key("input").key(argument),
+                        format!("the model chooses `{argument}`, which looks like a tenant or a user"),
+                        "`bind` it to the caller, or check it in a rule",
+                    );
+                }
+                Some(Kind::Credential) => warn(
+                    Code::CredentialArgument,
+                    at.key("input").key(argument),
+                    format!("`{argument}` looks like a credential, which would pass through the model"),
+                    "use `upstream.auth`",
+                ),
+                Some(Kind::Url) if schema.pattern.is_none() => {
+                    warn(
+                        Code::UrlArgument,
+                        at.key("input").key(argument),
+                        format!("the model chooses `{argument}`, which looks like a URL that the API may call"),
+                        "narrow it with a `pattern`",
+                    );
+                }
+                _ => {}
+            }
+        }
+        if let Some(id) = unchecked_id(tool).filter(|_| binds_identity) {
+            let message = format!("`{name}` reaches a record by `{id}`, and nothing checks whose record that is");
+            warn(Code::UncheckedRecord, at.clone(), message, "add `output.keep_if`, or a lookup with one");
+        }
+        if let Some(kind) = sensitive(&tool.definition(Dialect::Mcp))
+            .or_else(|| tool.policy.allow.iter().find_map(|rule| sensitive(&rule.otherwise.clone().into())))
+        {
+            warn(
+                Code::SensitiveText,
+                at,
+                format!("text that the model sees holds what looks like {kind}"),
+                "replace the description, value or example",
+            );
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Identity,
+    Credential,
+    Url,
+}
+
+pub fn looks_like(name: &str) -> Option<Kind> {
+    let name = snake_case(name);
+    let words: Vec<_> = name.split('_').filter(|word| !["id", "ids", "uuid", "name", "x"].contains(word)).collect();
+    match words[..] {
+        [.., "page" | "next" | "continuation" | "sync" | "pagination", "token"] => None,
+        [
+            ..,
+            "password" | "passphrase" | "secret" | "token" | "credential" | "credentials" | "apikey" | "authorization",
+        ] => Some(Kind::Credential),
+        [.., "api" | "private" | "secret" | "access" | "app", "key"] => Some(Kind::Credential),
+        [.., "url" | "urls" | "uri" | "webhook" | "callback" | "endpoint" | "addr"] => Some(Kind::Url),
+        [
+            ..,
+            "tenant" | "org" | "organization" | "organisation" | "account" | "workspace" | "user" | "username"
+            | "owner" | "sudo",
+        ] => Some(Kind::Identity),
+        ["on", "behalf", "of"] | ["impersonate"] => Some(Kind::Identity),
+        _ => None,
+    }
+}
+
+/// A path argument that nothing ties to the caller. A bound header does not count: many APIs ignore it on a read by id.
+fn unchecked_id(tool: &Tool) -> Option<&str> {
+    let in_path = || tool.route.fills.iter().filter(|fill| fill.place.location() == Some(Location::Path));
+    let checks = tool.with_lookups().filter_map(|each| each.output.keep_if.as_ref());
+    let reads_record = |rule: &&crate::contract::Allow| rule.condition.reads().iter().any(|read| read[0] != "caller");
+    let mut checks = checks.chain(tool.policy.allow.iter().filter(reads_record).map(|rule| &rule.condition));
+    let is_scoped = tool.with_lookups().flat_map(|each| &each.route.fills).any(|fill| {
+        fill.place.location() == Some(Location::Path)
+            && matches!(&fill.source, Source::Bound(expr, _) if expr.reads_variable("caller"))
+    });
+    let id =
+        in_path().find_map(|fill| if let Source::Argument(name) = &fill.source { Some(name.as_str()) } else { None });
+    id.filter(|_| !is_scoped && !checks.any(|expr| expr.reads_variable("caller")))
+}
+
+fn sensitive(value: &Value) -> Option<String> {
+    static SECRETS: LazyLock<Vec<Protection>> = LazyLock::new(|| {
+        BUILT_IN_PROTECTIONS.iter().filter_map(|(name, pattern)| Protection::new(name, pattern).ok()).collect()
+    });
+    static PERSONAL: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"(?-u)[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}|\b\d{3}-\d\d-\d{4}\b").ok());
+    let is_real =
+        |found: regex::Match<'_>| !["example", ".test", ".invalid"].iter().any(|mark| found.as_str().contains(mark));
+    match value {
+        Value::String(text) if PERSONAL.as_ref()?.find_iter(text).any(is_real) => Some("personal data".into()),
+        Value::String(text) => {
+            SECRETS.iter().find(|secret| secret.is_in(text)).map(|secret| format!("a secret ({})", secret.name))
+        }
+        Value::Array(items) => items.iter().find_map(sensitive),
+        Value::Object(fields) => {
+            fields.iter().filter(|(key, _)| *key != "_meta").find_map(|(_, field)| sensitive(field))
+        }
+        _ => None,
+    }
+}

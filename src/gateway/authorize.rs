@@ -1,0 +1,115 @@
+//! Decides whether this caller may make this call. Whatever cannot be decided is refused.
+
+use serde_json::Value;
+
+use super::{Call, Permitted, Valid, errors, shape};
+use crate::{
+    contract::{Allow, CURSOR, Check, ErrorCode, Failure, Place, Tool},
+    expr::Expr,
+};
+
+fn denied(message: impl Into<String>) -> Failure {
+    Failure::new(ErrorCode::PolicyDenied, message)
+}
+
+pub fn undecided(cause: String) -> Failure {
+    denied("A rule of the server could not be checked for this call, so it is refused.").because(cause)
+}
+
+impl Call<'_> {
+    /// The checks that need nothing but the arguments and the caller.
+    pub(super) fn screen(&self) -> Result<(), Failure> {
+        for (name, value) in self
+            .facts
+            .arguments
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(name, _)| self.tool.paging.is_none() || *name != CURSOR)
+        {
+            if let Some(protection) = self.tool.protect.iter().find(|protection| protection.is_in_value(value)) {
+                return Err(denied(format!("`{name}` holds protected data ({}). Leave that out.", protection.name)));
+            }
+        }
+        // Found now, so that nothing is sent for a caller whose answer could never be let through.
+        match self.tool.needs.iter().find(|path| path.get(&self.caller.facts).is_none_or(Value::is_null)) {
+            Some(path) => Err(denied(format!("The server does not know this caller's `{path}`. Tell its operator."))),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) async fn authorize(&mut self, valid: Valid) -> Result<Permitted, Failure> {
+        let policy = &self.tool.policy;
+        self.allow_all(false)?;
+        self.facts.lookups.clear();
+        for lookup in &policy.lookups {
+            let record = self.look_up(lookup).await?;
+            self.facts.lookups.insert(lookup.name.clone(), record);
+        }
+        (self.meta.status, self.meta.observed_at) = (None, None);
+        self.allow_all(true)?;
+        let request = valid.request.map_or_else(|| self.encode(self.tool, valid.position.as_ref()), Ok)?;
+        Ok(Permitted { request, position: valid.position })
+    }
+
+    /// Checks the rules that read a lookup, or those that do not. The latter come first, and spare the API a request.
+    pub(super) fn allow_all(&self, with_lookups: bool) -> Result<(), Failure> {
+        let mut rules =
+            self.tool.policy.allow.iter().filter(|rule| self.tool.reads_lookup(&rule.condition) == with_lookups);
+        rules.try_for_each(|rule| self.allow(rule))
+    }
+
+    fn allow(&self, rule: &Allow) -> Result<(), Failure> {
+        match self.holds(&rule.condition)? {
+            true => Ok(()),
+            false => Err(denied(rule.otherwise.as_deref().unwrap_or("A rule of the server does not allow this call."))),
+        }
+    }
+
+    pub(super) fn holds(&self, condition: &Expr) -> Result<bool, Failure> {
+        condition.holds(|name| self.variable(name)).map_err(undecided)
+    }
+
+    async fn look_up(&mut self, lookup: &Tool) -> Result<Value, Failure> {
+        let request = self.encode(lookup, None)?;
+        // The model did not make this request, and is told nothing of what the API said to it.
+        let response =
+            self.send(lookup, &request).await.map_err(|failure| Failure { details: Box::default(), ..failure })?;
+        shape::answer(lookup, &response, false, |item| self.keeps(lookup, item)).map(|success| success.data)
+    }
+
+    pub(super) fn keeps(&self, tool: &Tool, item: &Value) -> Result<bool, Failure> {
+        let holds =
+            |condition: &Expr| condition.holds(|name| if name == "item" { Some(item) } else { self.variable(name) });
+        tool.output.keep_if.as_ref().map_or(Ok(true), holds).map_err(undecided)
+    }
+
+    /// The value of a bound place, or none where the expression itself says `null`.
+    pub(super) fn bound(&self, expr: &Expr, check: &Check, place: &Place) -> Result<Option<Value>, Failure> {
+        let value = check.schema.types.coerce(&expr.value(|name| self.variable(name)).map_err(undecided)?);
+        if value.is_null() && expr.has_null() {
+            return Ok(None);
+        }
+        // An API reads an empty or missing tenant as every tenant.
+        let is_empty = value == ""
+            || value.as_array().is_some_and(Vec::is_empty)
+            || value.as_object().is_some_and(|fields| fields.is_empty());
+        match value.is_null()
+            || (is_empty && expr.reads_variable("caller"))
+            || !check.validator(&self.tool.schemas)?.is_valid(&value)
+        {
+            true => Err(undecided(format!("`{}` gave a value that `{place}` does not take", expr.source()))),
+            false => Ok(Some(value)),
+        }
+    }
+
+    /// Makes another caller's record look just like one that does not exist.
+    pub(super) fn conceal(&mut self, failure: Failure) -> Failure {
+        let checks_ownership = self.tool.with_lookups().any(|each| each.output.keep_if.is_some());
+        if failure.code != ErrorCode::NotFound || !checks_ownership {
+            return failure;
+        }
+        (self.meta.status, self.meta.observed_at) = (Some(404), None);
+        errors::not_found()
+    }
+}

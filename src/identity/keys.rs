@@ -1,0 +1,164 @@
+//! Finds the issuer's signing keys, and keeps them fresh.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, RwLock},
+    time::Duration,
+};
+
+use arc_swap::ArcSwapOption;
+use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header, jwk::Jwk};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::{sync::Mutex, time::Instant};
+use url::Url;
+
+use crate::{
+    contract::Caller,
+    net::{self, cause},
+};
+
+/// How soon a key that the issuer withdraws stops working.
+const REFRESH_AFTER: Duration = Duration::from_secs(300);
+/// How long known keys outlast an outage of the issuer.
+const TRUST_FOR: Duration = Duration::from_secs(3600);
+/// However many unknown keys callers name, the issuer is asked no more often than this.
+const BETWEEN_FETCHES: Duration = Duration::from_secs(3);
+
+pub struct KeySet {
+    pub issuer: String,
+    address: Url,
+    keys: Vec<(Value, DecodingKey)>,
+    fetched: Instant,
+    /// Tokens whose signatures these keys have verified, with their expiry. They are forgotten with the keys.
+    pub verified: RwLock<HashMap<String, (Arc<Caller>, u64)>>,
+}
+
+impl KeySet {
+    pub fn candidates(&self, header: &Header) -> impl Iterator<Item = &DecodingKey> {
+        let fits = |(jwk, key): &&(Value, DecodingKey)| {
+            key.family() == header.alg.family()
+                && header.kid.as_ref().is_none_or(|id| jwk["kid"] == **id)
+                && jwk.get("alg").is_none_or(|algorithm| *algorithm == json!(header.alg))
+        };
+        self.keys.iter().filter(fits).map(|(_, key)| key)
+    }
+}
+
+pub struct Keys {
+    configured: String,
+    url: Url,
+    client: reqwest::Client,
+    set: ArcSwapOption<KeySet>,
+    last_asked: Mutex<Option<Instant>>,
+}
+
+impl Keys {
+    pub fn new(issuer: &str) -> Result<Self, String> {
+        let url = Url::parse(issuer)
+            .ok()
+            .filter(net::is_confidential)
+            .ok_or("--issuer must be an https URL, or an http one on loopback")?;
+        let client = net::client().timeout(Duration::from_secs(5)).build().map_err(cause)?;
+        Ok(Self { configured: issuer.into(), url, client, set: ArcSwapOption::empty(), last_asked: Mutex::new(None) })
+    }
+
+    pub fn issuer(&self) -> String {
+        self.set.load().as_ref().map_or(&self.configured, |set| &set.issuer).clone()
+    }
+
+    pub async fn current(self: &Arc<Self>) -> Option<Arc<KeySet>> {
+        let trusted = || self.set.load_full().filter(|set| set.fetched.elapsed() < TRUST_FOR);
+        let Some(set) = trusted() else {
+            self.refresh().await;
+            return trusted();
+        };
+        if set.fetched.elapsed() > REFRESH_AFTER && self.last_asked.try_lock().is_ok_and(|last| may_ask(*last)) {
+            let keys = self.clone();
+            tokio::spawn(async move { keys.refresh().await });
+        }
+        Some(set)
+    }
+
+    /// The newest keys that can be had now.
+    pub async fn rotated(&self, known: &Arc<KeySet>) -> Arc<KeySet> {
+        self.refresh().await;
+        self.set.load_full().unwrap_or_else(|| known.clone())
+    }
+
+    async fn refresh(&self) {
+        let mut last = self.last_asked.lock().await;
+        if may_ask(*last) {
+            // Set before as well, as a caller who hangs up cancels the fetch.
+            *last = Some(Instant::now());
+            self.fetch().await;
+            *last = Some(Instant::now());
+        }
+    }
+
+    pub async fn fetch(&self) {
+        let known = self.set.load_full().filter(|set| set.fetched.elapsed() < REFRESH_AFTER);
+        let fetched = async {
+            let (issuer, address) = match known {
+                Some(set) => (set.issuer.clone(), set.address.clone()),
+                None => self.discover().await?,
+            };
+            let listed = self.get(address.as_str()).await?;
+            let usable = |jwk: &Value| {
+                let key = DecodingKey::from_jwk(&Jwk::deserialize(jwk).ok()?).ok()?;
+                // A shared secret in a public list would let anyone sign.
+                (key.family() != AlgorithmFamily::Hmac && jwk["use"] != "enc").then(|| (jwk.clone(), key))
+            };
+            let keys = listed["keys"]
+                .as_array()
+                .ok_or(format!("{address} is not a key set"))?
+                .iter()
+                .filter_map(usable)
+                .collect();
+            Ok::<_, String>(KeySet { issuer, address, keys, fetched: Instant::now(), verified: RwLock::default() })
+        };
+        match fetched.await {
+            Ok(set) => self.set.store(Some(Arc::new(set))),
+            Err(cause) => tracing::warn!(cause, "the issuer's keys could not be fetched"),
+        }
+    }
+
+    /// The issuer's own name and the address of its keys, by RFC 8414 or else OpenID Connect.
+    async fn discover(&self) -> Result<(String, Url), String> {
+        let (origin, path) = (self.url.origin().ascii_serialization(), self.url.path().trim_end_matches('/'));
+        let addresses = indexmap::IndexSet::from([
+            format!("{origin}/.well-known/oauth-authorization-server{path}"),
+            format!("{origin}/.well-known/openid-configuration{path}"),
+            format!("{origin}{path}/.well-known/openid-configuration"),
+        ]);
+        let mut faults = Vec::new();
+        for address in addresses {
+            let found = self.get(&address).await.and_then(|metadata| {
+                let issuer = metadata["issuer"]
+                    .as_str()
+                    .filter(|name| name.trim_end_matches('/') == self.configured.trim_end_matches('/'));
+                let keys =
+                    metadata["jwks_uri"].as_str().and_then(|keys| Url::parse(keys).ok()).filter(net::is_confidential);
+                issuer
+                    .map(String::from)
+                    .zip(keys)
+                    .ok_or(format!("{address} names another issuer, or no https `jwks_uri`"))
+            });
+            match found {
+                Ok(found) => return Ok(found),
+                Err(fault) => faults.push(fault),
+            }
+        }
+        Err(faults.join("; "))
+    }
+
+    async fn get(&self, address: &str) -> Result<Value, String> {
+        let response = self.client.get(address).send().await.and_then(reqwest::Response::error_for_status);
+        let bytes = net::read_small(response.map_err(|error| format!("{address}: {}", cause(error)))?).await?;
+        serde_json::from_slice(&bytes).map_err(|_| format!("{address} is not JSON"))
+    }
+}
+
+fn may_ask(last: Option<Instant>) -> bool {
+    last.is_none_or(|last| last.elapsed() >= BETWEEN_FETCHES)
+}

@@ -1,0 +1,48 @@
+//! What all of Strait's outgoing HTTP has in common.
+
+use std::error::Error;
+
+use bytes::{Bytes, BytesMut};
+use url::{Host, Url};
+
+pub fn client() -> reqwest::ClientBuilder {
+    // A redirect could lead past the rules, and reqwest's own retries could repeat a write.
+    reqwest::Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .user_agent(concat!("strait/", env!("CARGO_PKG_VERSION")))
+}
+
+/// An error with its causes, and without the URL, whose query may hold a key.
+pub fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
+    Vec::from_iter(causes.map(ToString::to_string).collect::<indexmap::IndexSet<_>>()).join(": ")
+}
+
+/// The body, or none once it passes the limit. That is counted after decompression.
+pub async fn read(response: &mut reqwest::Response, limit: usize) -> reqwest::Result<Option<Bytes>> {
+    let mut body = BytesMut::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > limit {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body.freeze()))
+}
+
+/// The answer of an authorization server.
+pub async fn read_small(mut response: reqwest::Response) -> Result<Bytes, String> {
+    read(&mut response, 1 << 20).await.map_err(cause)?.ok_or("the answer is larger than 1 MiB".into())
+}
+
+/// Whether nobody on the way can read or change a request to this URL.
+pub fn is_confidential(url: &Url) -> bool {
+    let is_loopback = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    };
+    url.scheme() == "https" || (url.scheme() == "http" && is_loopback)
+}

@@ -1,0 +1,58 @@
+//! The keys of a selection that guard a call.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{ErrorRule, Expression, Output, format::or_empty};
+use crate::contract::{Place, Risk};
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Lookup {
+    /// An operationId, or a method and path such as `GET /orders/{id}`.
+    pub operation: String,
+    /// Expressions for places of the request, over the tool's `args`, `caller` and earlier lookups.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<IndexMap<String, Expression>>")]
+    pub bind: IndexMap<Place, Expression>,
+    /// Constants for places of the request.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<IndexMap<String, Value>>")]
+    pub fixed: IndexMap<Place, Value>,
+    /// `read_only`, for an operation that is not a GET or HEAD.
+    pub risk: Option<Risk>,
+    /// The base URL, for an operation that has a server of its own.
+    pub url: Option<String>,
+    /// The branch of a union body to use.
+    pub variant: Option<String>,
+    /// What expressions see under the name of the lookup.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<Output>")]
+    pub output: Output,
+    /// Rules that turn the API's own failures into stable codes.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<Vec<ErrorRule>>")]
+    pub errors: Vec<ErrorRule>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Allow {
+    /// What must hold.
+    #[serde(rename = "if")]
+    pub condition: Expression,
+    /// What to tell the model if it does not.
+    #[serde(rename = "else")]
+    pub otherwise: Option<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Protect {
+    /// `card_number`, `private_key` and `access_token` need no pattern.
+    pub name: String,
+    /// A regular expression, with no lookaround.
+    pub pattern: Option<String>,
+}

@@ -1,0 +1,30 @@
+//! The user's state folder, and files in it that only the user can read.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use etcetera::BaseStrategy;
+
+/// The path of something in the state folder. The folder that holds it is made if need be.
+pub fn path(name: &str) -> io::Result<PathBuf> {
+    let base = etcetera::choose_base_strategy().map_err(io::Error::other)?;
+    let path = base.state_dir().unwrap_or_else(|| base.data_dir()).join("strait").join(name);
+    make_folder_of(&path).map(|()| path)
+}
+
+pub fn make_folder_of(path: &Path) -> io::Result<()> {
+    let mut folder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+    folder.recursive(true).create(path.parent().unwrap_or(Path::new("")))
+}
+
+/// Opens a file for appending. A new one is private.
+pub fn open(path: &Path) -> io::Result<fs::File> {
+    let mut options = fs::OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true).append(true).open(path)
+}
