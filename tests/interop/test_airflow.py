@@ -3,6 +3,7 @@
 import pytest
 
 from harness.docs import Page
+from servers.api import LIMITS, PAGE_CAP, RECORDS_TO_PAGE
 
 VARIABLES = "/api/v2/variables"
 
@@ -48,7 +49,17 @@ def test_the_list_is_filtered_sorted_and_free_of_values(agent, airflow_api):
     fast, slow = ({"key": key, "description": None} for key in ("queue.fast", "queue.slow"))
 
     assert agent.data("list_variables", key_contains="queue") == [fast, slow]
-    assert agent.data("list_variables", key_contains="queue", offset=1) == [slow]
+
+
+def test_every_variable_is_listed_once_by_offset(agent, airflow_api):
+    keys = [f"paged.{n:03}" for n in range(RECORDS_TO_PAGE)]
+    variables = [{"key": key, "value": "x"} for key in reversed(keys)]
+    airflow_api.send("PATCH", VARIABLES, {"actions": [{"action": "create", "entities": variables}]})
+    assert len(airflow_api.get(f"{VARIABLES}?limit=100")["variables"]) == PAGE_CAP
+
+    for limits in LIMITS:
+        listed = agent.whole_list("list_variables", limits, key_contains="paged")
+        assert [variable["key"] for variable in listed] == keys, limits
 
 
 def test_a_taken_key_is_a_conflict(agent, airflow_api):

@@ -1,10 +1,12 @@
 """The selection in docs/gitea.md, on a real Gitea."""
 
 import json
+from itertools import product
 
 import pytest
 
 from harness.docs import Page
+from servers.api import LIMITS, PAGE_CAP, RECORDS_TO_PAGE
 
 REPOSITORY = "/repos/alice/website"
 ISSUES = f"{REPOSITORY}/issues"
@@ -52,8 +54,31 @@ def test_the_list_is_filtered_by_state(agent, gitea_api):
 
     assert agent.data("list_issues") == [{"number": 1, "title": "Still wrong", "state": "open"}]
     assert [issue["title"] for issue in agent.data("list_issues", state="closed")] == ["Mended"]
-    assert agent.data("list_issues", page=2) == []
     assert agent.error_code("list_issues", state="bogus") == "invalid_arguments"
+
+
+def test_every_issue_is_listed_once_by_link_and_by_page(strait, page, gitea_api):
+    for n in range(RECORDS_TO_PAGE):
+        gitea_api.send("POST", ISSUES, {"title": f"Issue {n}"})
+    assert len(gitea_api.get(f"{ISSUES}?limit=100")) == PAGE_CAP
+    held = [
+        one["number"] for n in (1, 2, 3) for one in gitea_api.get(f"{ISSUES}?limit=50&page={n}")
+    ]
+    assert sorted(held) == list(range(1, RECORDS_TO_PAGE + 1))
+
+    selection = page.read_selection()
+    tools = selection["tools"]
+    counted = {"style": "page", "position": "query.page", "size": "query.limit"}
+    tools["to_an_empty_page"] = tools["list_issues"] | {"pagination": counted}
+    tools["to_the_total"] = tools["list_issues"] | {
+        "pagination": counted | {"total": "header.X-Total-Count"}
+    }
+    page.write_selection(selection)
+
+    with strait.agent(page.selection) as agent:
+        for tool, limits in product(["list_issues", "to_an_empty_page", "to_the_total"], LIMITS):
+            listed = [issue["number"] for issue in agent.whole_list(tool, limits)]
+            assert listed == held, (tool, limits)
 
 
 def test_what_the_selection_leaves_out_cannot_be_set(agent, gitea_api):

@@ -3,6 +3,7 @@
 import pytest
 
 from harness.docs import Page
+from servers.api import LIMITS, PAGE_CAP, RECORDS_TO_PAGE
 
 BUCKET = "/buckets/team"
 COLLECTION = f"{BUCKET}/collections/tasks"
@@ -57,6 +58,16 @@ def test_the_list_is_sorted_by_two_fields_and_filtered(agent, add_task):
 
     assert titles() == ["Call", "Ask", "Bake", "Dust"]
     assert titles(changed_since=earlier) == ["Dust"]
+
+
+def test_every_task_is_listed_once_by_next_page(agent, kinto_api, add_task):
+    tasks = [add_task(f"Task {n:03} & more", priority=n % 3 + 1) for n in range(RECORDS_TO_PAGE)]
+    tasks.sort(key=lambda task: (task["priority"], task["title"]))
+    assert len(kinto_api.get(f"{RECORDS}?_limit=100")["data"]) == PAGE_CAP
+
+    for limits in LIMITS:
+        listed = agent.whole_list("list_tasks", limits)
+        assert [task["id"] for task in listed] == [task["id"] for task in tasks], limits
 
 
 def test_a_stale_etag_is_a_conflict(agent, kinto_api, add_task):

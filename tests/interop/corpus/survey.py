@@ -92,7 +92,7 @@ class _Survey:
         return done.stdout
 
     def _open_up(self) -> dict:
-        """Exposes every input, and sends every call to the recorder with no limit or confirmation."""
+        """Exposes every input, and sends every call to the recorder, unlimited and unconfirmed."""
         file = self.strait.folder / SELECTION
         selection = read(file)
         selection["upstream"]["url"] = self.api.origin + BASE_PATH

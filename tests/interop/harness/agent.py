@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 from jsonschema import Draft202012Validator
@@ -61,6 +62,21 @@ class Agent:
         envelope = self.call(tool, **arguments)
         assert "error" in envelope, envelope
         return envelope["error"]["code"]
+
+    def whole_list(self, tool: str, limits: list[int], /, **arguments: Any) -> list:
+        """Follows cursors to the end of a list, with each of `limits` in turn."""
+        items = []
+        for limit in cycle(limits):
+            envelope = self.call(tool, limit=limit, **arguments)
+            assert envelope.keys() <= {"data", "meta", "next_cursor"}, envelope
+            assert len(envelope["data"]) <= limit
+            items += envelope["data"]
+            if "next_cursor" not in envelope:
+                break
+            # An API's links keep the first page size, so a limit that has grown may not be filled.
+            assert len(envelope["data"]) >= min(limits)
+            arguments["cursor"] = envelope["next_cursor"]
+        return items
 
     def tool_for(self, operation: str) -> str:
         """The name of the one tool that serves an operation, such as `GET /notes`."""

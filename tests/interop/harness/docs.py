@@ -31,6 +31,9 @@ class Page:
     def read_selection(self) -> dict:
         return yaml.safe_load((self.strait.folder / self.selection).read_text())
 
+    def write_selection(self, selection: dict) -> None:
+        (self.strait.folder / self.selection).write_text(yaml.safe_dump(selection))
+
     def adopt_selection(self) -> None:
         """Pins the live document, and replaces the draft with the page's selection."""
         self.run("init")

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,6 +20,13 @@ import pytest
 
 START_SECONDS = 240
 STOP_SECONDS = 20
+# For a test's own requests. It keeps no cookies and no connections, so tests can share it.
+HTTP = httpx2.Client(
+    cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+    limits=httpx2.Limits(max_keepalive_connections=0),
+    timeout=60,
+    trust_env=False,
+)
 
 Command = Sequence[str | Path]
 T = TypeVar("T")
@@ -63,7 +71,7 @@ class Server:
     def wait_for_url(self, url: str) -> None:
         def answers() -> bool:
             try:
-                return httpx2.get(url, trust_env=False).is_success
+                return HTTP.get(url).is_success
             except httpx2.TransportError:
                 return False
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import process
 from harness.paths import installed
-from servers.api import Api
+from servers.api import PAGE_CAP, Api
 
 ROLES = {"writer": "op", "reader": "viewer"}
 PASSWORD = "airflow-test-password"
@@ -27,6 +27,7 @@ def start(home: Path) -> Iterator[Api]:
         PATH=f"{airflow.parent}{os.pathsep}{os.environ['PATH']}",
         AIRFLOW_HOME=str(home),
         AIRFLOW__API__BASE_URL=api.origin,
+        AIRFLOW__API__MAXIMUM_PAGE_LIMIT=str(PAGE_CAP),
         AIRFLOW__CORE__LOAD_EXAMPLES="False",
         AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE=str(passwords),
         AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS=",".join(map(":".join, ROLES.items())),

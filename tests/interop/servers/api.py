@@ -5,6 +5,14 @@ from typing import Any
 
 import httpx2
 
+from harness import process
+
+PAGE_CAP = 50
+"""Each server gives at most this many records a page, whatever it is asked for."""
+RECORDS_TO_PAGE = 127
+LIMITS = [[20], [100], [7, 100, 3], [64, 11]]
+"""Below the cap, above it, and changing from call to call."""
+
 
 @dataclass
 class Api:
@@ -24,9 +32,7 @@ class Api:
         return self.origin + self.document_path
 
     def request(self, method: str, path: str, body: Any = None) -> httpx2.Response:
-        return httpx2.request(
-            method, self.url + path, json=body, headers=self.headers, timeout=60, trust_env=False
-        )
+        return process.HTTP.request(method, self.url + path, json=body, headers=self.headers)
 
     def send(self, method: str, path: str, body: Any = None) -> Any:
         """Returns the JSON answer to a request that must succeed."""

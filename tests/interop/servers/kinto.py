@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import process
 from harness.paths import installed
-from servers.api import Api
+from servers.api import PAGE_CAP, Api
 
 PASSWORDS = {"admin": "admin-test-password", "alice": "alice-test-password"}
 
@@ -17,7 +17,7 @@ def start(home: Path) -> Iterator[Api]:
     kinto = installed("kinto", "bin/kinto")
     port = process.free_port()
     api = Api(f"http://127.0.0.1:{port}", "/v1", "/v1/__api__", secrets=PASSWORDS)
-    options = {"env": process.environment(home), "cwd": home}
+    options = {"env": process.environment(home, KINTO_PAGINATE_BY=str(PAGE_CAP)), "cwd": home}
 
     config = f"--ini={home / 'kinto.ini'}"
     backends = ["--backend=memory", "--cache-backend=memory"]
