@@ -5,8 +5,9 @@ import pytest
 pytest.register_assert_rewrite("corpus", "harness", "servers")
 
 from harness import paths
+from harness.docs import Page
 from harness.strait import Strait
-from servers import airflow, gitea, kinto, notes
+from servers import airflow, gitea, kinto, notes, oidc
 
 
 @pytest.fixture
@@ -24,6 +25,23 @@ def notes_api():
 def gitea_api():
     with gitea.start() as api:
         yield api
+
+
+@pytest.fixture
+def gitea_page(strait, gitea_api):
+    """The selection in docs/gitea.md, and its repository, empty."""
+    page = Page("gitea", strait, gitea_api)
+    page.adopt_selection()
+    strait.env |= {"GITEA_URL": gitea_api.origin, "GITEA_TOKEN": gitea_api.secrets["writer"]}
+    gitea_api.send("POST", "/user/repos", {"name": "website", "private": True})
+    yield page
+    gitea_api.request("DELETE", gitea.REPOSITORY).raise_for_status()
+
+
+@pytest.fixture(scope="session")
+def oidc_issuer():
+    with oidc.start() as issuer:
+        yield issuer
 
 
 @pytest.fixture(scope="session")

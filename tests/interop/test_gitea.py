@@ -5,26 +5,13 @@ from itertools import product
 
 import pytest
 
-from harness.docs import Page
 from servers.api import LIMITS, PAGE_CAP, RECORDS_TO_PAGE
-
-REPOSITORY = "/repos/alice/website"
-ISSUES = f"{REPOSITORY}/issues"
+from servers.gitea import ISSUES
 
 
 @pytest.fixture
-def page(strait, gitea_api):
-    page = Page("gitea", strait, gitea_api)
-    page.adopt_selection()
-    strait.env |= {"GITEA_URL": gitea_api.origin, "GITEA_TOKEN": gitea_api.secrets["writer"]}
-    gitea_api.send("POST", "/user/repos", {"name": "website", "private": True})
-    yield page
-    gitea_api.request("DELETE", REPOSITORY).raise_for_status()
-
-
-@pytest.fixture
-def agent(strait, page):
-    with strait.agent(page.selection) as agent:
+def agent(strait, gitea_page):
+    with strait.agent(gitea_page.selection) as agent:
         yield agent
 
 
@@ -57,7 +44,7 @@ def test_the_list_is_filtered_by_state(agent, gitea_api):
     assert agent.error_code("list_issues", state="bogus") == "invalid_arguments"
 
 
-def test_every_issue_is_listed_once_by_link_and_by_page(strait, page, gitea_api):
+def test_every_issue_is_listed_once_by_link_and_by_page(strait, gitea_page, gitea_api):
     for n in range(RECORDS_TO_PAGE):
         gitea_api.send("POST", ISSUES, {"title": f"Issue {n}"})
     assert len(gitea_api.get(f"{ISSUES}?limit=100")) == PAGE_CAP
@@ -66,16 +53,14 @@ def test_every_issue_is_listed_once_by_link_and_by_page(strait, page, gitea_api)
     ]
     assert sorted(held) == list(range(1, RECORDS_TO_PAGE + 1))
 
-    selection = page.read_selection()
-    tools = selection["tools"]
     counted = {"style": "page", "position": "query.page", "size": "query.limit"}
-    tools["to_an_empty_page"] = tools["list_issues"] | {"pagination": counted}
-    tools["to_the_total"] = tools["list_issues"] | {
-        "pagination": counted | {"total": "header.X-Total-Count"}
-    }
-    page.write_selection(selection)
+    totalled = counted | {"total": "header.X-Total-Count"}
+    with strait.editing(gitea_page.selection) as selection:
+        tools = selection["tools"]
+        tools["to_an_empty_page"] = tools["list_issues"] | {"pagination": counted}
+        tools["to_the_total"] = tools["list_issues"] | {"pagination": totalled}
 
-    with strait.agent(page.selection) as agent:
+    with strait.agent(gitea_page.selection) as agent:
         for tool, limits in product(["list_issues", "to_an_empty_page", "to_the_total"], LIMITS):
             listed = [issue["number"] for issue in agent.whole_list(tool, limits)]
             assert listed == held, (tool, limits)
@@ -95,25 +80,25 @@ def test_a_missing_issue_is_not_found(agent):
     assert agent.error_code("get_issue", number=999) == "not_found"
 
 
-def test_call_files_an_issue_from_the_command_line(page, gitea_api):
-    envelope = json.loads(page.run("call"))
+def test_call_files_an_issue_from_the_command_line(gitea_page, gitea_api):
+    envelope = json.loads(gitea_page.run("call"))
 
     [held] = gitea_api.get(ISSUES)
     assert held["title"] == "The footer overlaps the menu"
     assert envelope["data"]["number"] == held["number"]
 
 
-def test_a_read_only_token_cannot_write(strait, page, gitea_api):
+def test_a_read_only_token_cannot_write(strait, gitea_page, gitea_api):
     strait.env["GITEA_TOKEN"] = gitea_api.secrets["reader"]
-    with strait.agent(page.selection) as agent:
+    with strait.agent(gitea_page.selection) as agent:
         assert agent.error_code("create_issue", title="Refused") == "forbidden"
         assert agent.data("list_issues") == []
     assert gitea_api.get(ISSUES) == []
 
 
-def test_an_unknown_token_is_unauthenticated_and_not_echoed(strait, page):
+def test_an_unknown_token_is_unauthenticated_and_not_echoed(strait, gitea_page):
     token = strait.env["GITEA_TOKEN"] = "0123456789abcdef" * 2 + "01234567"
-    with strait.agent(page.selection) as agent:
+    with strait.agent(gitea_page.selection) as agent:
         envelope = agent.call("list_issues")
 
     assert envelope["error"]["code"] == "unauthenticated"

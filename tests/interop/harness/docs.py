@@ -24,23 +24,27 @@ class Page:
 
     def run(self, command: str) -> str:
         """Runs the page's one `strait COMMAND` line, with the live server's address."""
-        lines = "".join(self._blocks("sh")).splitlines()
+        lines = "".join(_blocks(self.text, "sh")).splitlines()
         [line] = [line for line in lines if line.startswith(f"strait {command} ")]
         return self.strait.run(*shlex.split(EXAMPLE_ORIGIN.sub(self.api.origin, line))[1:])
 
     def read_selection(self) -> dict:
         return yaml.safe_load((self.strait.folder / self.selection).read_text())
 
-    def write_selection(self, selection: dict) -> None:
-        (self.strait.folder / self.selection).write_text(yaml.safe_dump(selection))
-
     def adopt_selection(self) -> None:
         """Pins the live document, and replaces the draft with the page's selection."""
         self.run("init")
-        [shown] = self._blocks("yaml")
+        shown = _blocks(self.text, "yaml")[0]
         pinned = shown.replace(HASH_PLACEHOLDER, f'"{self.read_selection()["spec"]["sha256"]}"')
         (self.strait.folder / self.selection).write_text(pinned)
         self.strait.run("check", self.selection)
 
-    def _blocks(self, language: str) -> list[str]:
-        return re.findall(rf"^```{language}\n(.*?)^```$", self.text, re.DOTALL | re.MULTILINE)
+    def adopt_upstream(self, heading: str) -> None:
+        """Changes the selection's `upstream` as the section with this heading shows."""
+        shown = _blocks(self.text.split(f"## {heading}\n")[1], "yaml")[0]
+        with self.strait.editing(self.selection) as selection:
+            selection["upstream"] |= yaml.safe_load(shown)["upstream"]
+
+
+def _blocks(text: str, language: str) -> list[str]:
+    return re.findall(rf"^```{language}\n(.*?)^```$", text, re.DOTALL | re.MULTILINE)

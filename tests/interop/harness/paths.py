@@ -24,3 +24,9 @@ def installed(component: str, relative: str) -> Path:
     if not path.exists():
         pytest.fail(f"{path} is missing: run `.ci/install {component}`", pytrace=False)
     return path
+
+
+def debian_libraries(component: str) -> dict[str, str]:
+    """The environment in which an unpacked Debian package finds the libraries beside it."""
+    folders = (COMPONENTS / component).glob("**/lib/*-linux-gnu")
+    return {"LD_LIBRARY_PATH": os.pathsep.join(map(str, folders))}

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -46,6 +47,11 @@ def run(command: Command, **options: Any) -> str:
         line = shlex.join(map(str, command))
         pytest.fail(f"`{line}` exited with {done.returncode}\n{done.stdout}{done.stderr}")
     return done.stdout
+
+
+def at_once(call: Callable[[Any], T], cases: Sequence) -> list[T]:
+    with ThreadPoolExecutor(len(cases)) as pool:
+        return list(pool.map(call, cases))
 
 
 def free_port() -> int:

@@ -6,18 +6,28 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from typing import Any
 
+import httpx2
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError
+from mcp.client.oauth import BearerAuth
 from mcp.client.stdio import StdioServerParameters, stdio_client
 
 from harness.agent import MODERN, Agent, Launch, ProtocolError
 
 
 @contextmanager
-def python_agent(server: Launch | str, era: str = MODERN) -> Iterator[Agent]:
+def python_agent(
+    server: Launch | str, era: str = MODERN, auth: httpx2.Auth | str | None = None
+) -> Iterator[Agent]:
+    """`auth` may be an access token."""
     if isinstance(server, Launch):
         server = stdio_client(StdioServerParameters(**asdict(server)), errlog=sys.stderr)
-    client = Client(server, mode="auto" if era == MODERN else "legacy", read_timeout_seconds=60)
+    client = Client(
+        server,
+        mode="auto" if era == MODERN else "legacy",
+        read_timeout_seconds=60,
+        auth=BearerAuth(auth) if isinstance(auth, str) else auth,
+    )
 
     # The stack is closed by hand: the client would wrap a test's own failure in exception groups.
     stack = ExitStack()

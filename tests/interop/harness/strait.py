@@ -6,11 +6,16 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import process
+import yaml
+
+from harness import browser, process
 from harness.agent import Agent, Launch
 from harness.python_client import python_agent
 
 ENDPOINT = re.compile(r"http://127\.0\.0\.1:\d+/mcp")
+SIGN_IN_PAGE = re.compile(r"^(http://\S+)\n", re.MULTILINE)
+AUDIENCE = "https://mcp.example.com/mcp"
+"""The public URL of a server that has an issuer. It is only a name: nothing connects to it."""
 
 
 @dataclass
@@ -28,15 +33,34 @@ class Strait:
     def run(self, *arguments: str) -> str:
         return process.run([self.binary, *arguments], cwd=self.folder, env=self.env)
 
+    @contextmanager
+    def editing(self, path: str) -> Iterator[dict]:
+        selection = yaml.safe_load((self.folder / path).read_text())
+        yield selection
+        (self.folder / path).write_text(yaml.safe_dump(selection, sort_keys=False))
+
     def over_stdio(self, selection: str, *flags: str) -> Launch:
         return Launch(str(self.binary), ["serve", selection, *flags], str(self.folder), self.env)
 
     @contextmanager
-    def over_http(self, selection: str) -> Iterator[str]:
-        """Serves on a port of Strait's choosing, and yields the URL that it announces."""
-        command = [self.binary, "serve", selection, "--http", "127.0.0.1:0"]
+    def over_http(self, selection: str, *flags: str, at: str = "127.0.0.1:0") -> Iterator[str]:
+        """Yields the URL that the server announces."""
+        command = [self.binary, "serve", selection, "--http", at, *flags]
         with process.server(command, cwd=self.folder, env=self.env) as server:
             yield server.wait_for(lambda: ENDPOINT.search(server.log.read_text())).group()
+
+    def for_callers_of(
+        self, issuer: str, selection: str, *flags: str
+    ) -> AbstractContextManager[str]:
+        return self.over_http(selection, f"--issuer={issuer}", f"--audience={AUDIENCE}", *flags)
+
+    def login(self, selection: str, /, **answers: str) -> None:
+        """Runs `strait login`, and fills in the issuer's pages with `answers`."""
+        command = [self.binary, "login", selection]
+        with process.server(command, cwd=self.folder, env=self.env) as login:
+            page = login.wait_for(lambda: SIGN_IN_PAGE.search(login.log.read_text()))
+            browser.sign_in(page[1], **answers)
+            assert login.process.wait(process.STOP_SECONDS) == 0
 
     def agent(self, selection: str) -> AbstractContextManager[Agent]:
         """The official Python client, over stdio."""

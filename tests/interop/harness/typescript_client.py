@@ -1,17 +1,14 @@
 """An `Agent` on the official TypeScript clients, which `typescript_client.mjs` drives."""
 
 import json
-import shutil
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from harness import process
 from harness.agent import MODERN, Agent, Launch, ProtocolError
-from harness.paths import installed
+from harness.node import node_script
 
 
 @contextmanager
@@ -22,33 +19,30 @@ def typescript_agent(package: str, server: Launch | str, era: str) -> Iterator[A
         "server": asdict(server) if isinstance(server, Launch) else server,
         "mode": "auto" if era == MODERN else "legacy",
     }
-    with tempfile.TemporaryDirectory() as name:
-        # Node looks for packages beside the script that imports them.
-        folder = Path(name)
-        script = shutil.copy(Path(__file__).with_suffix(".mjs"), folder)
-        (folder / "node_modules").symlink_to(installed("node", "packages/node_modules"))
-
-        with subprocess.Popen(
-            [installed("node", "bin/node"), script, json.dumps(settings)],
+    with (
+        node_script(Path(__file__).with_suffix(".mjs")) as (command, env),
+        subprocess.Popen(
+            [*command, json.dumps(settings)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=process.environment(folder),
+            env=env,
             encoding="utf-8",
-        ) as node:
+        ) as node,
+    ):
 
-            def receive() -> dict:
-                line = node.stdout.readline()
-                assert line, "the client has exited; see its standard error"
-                return json.loads(line)
+        def receive() -> dict:
+            line = node.stdout.readline()
+            assert line, "the client has exited; see its standard error"
+            return json.loads(line)
 
-            def call_tool(name: str, arguments: dict) -> dict:
-                print(json.dumps({"name": name, "arguments": arguments}), file=node.stdin)
-                node.stdin.flush()
-                reply = receive()
-                if "thrown" in reply:
-                    raise ProtocolError(**reply["thrown"])
-                return reply["result"]
+        def call_tool(name: str, arguments: dict) -> dict:
+            print(json.dumps({"name": name, "arguments": arguments}), file=node.stdin)
+            node.stdin.flush()
+            reply = receive()
+            if "thrown" in reply:
+                raise ProtocolError(**reply["thrown"])
+            return reply["result"]
 
-            connected = receive()
-            yield Agent(connected["protocolVersion"], connected["tools"], call_tool)
-        assert node.returncode == 0
+        connected = receive()
+        yield Agent(connected["protocolVersion"], connected["tools"], call_tool)
+    assert node.returncode == 0

@@ -1,4 +1,4 @@
-"""Gitea on SQLite, with one user, `alice`."""
+"""Gitea on SQLite, with the users `alice` and `bob` and the administrator `root`."""
 
 import shutil
 from collections.abc import Iterator
@@ -8,6 +8,9 @@ from harness import process
 from harness.paths import installed
 from servers.api import Api
 
+PASSWORD = "gitea-test-password"
+REPOSITORY = "/repos/alice/website"
+ISSUES = f"{REPOSITORY}/issues"
 CONFIG = """\
 RUN_USER = {user}
 
@@ -46,13 +49,16 @@ def start() -> Iterator[Api]:
         options = {"env": process.environment(account.home, USER=account.name), **account.options}
         users = [*gitea, "admin", "user"]
 
-        def new_token(name: str, scopes: str) -> str:
-            flags = ["--username=alice", f"--token-name={name}", f"--scopes={scopes}", "--raw"]
+        def new_token(name: str, scopes: str, user: str = "alice") -> str:
+            flags = [f"--username={user}", f"--token-name={name}", f"--scopes={scopes}", "--raw"]
             return process.run([*users, "generate-access-token", *flags], **options).strip()
 
         process.run([*gitea, "migrate"], **options)
-        alice = ["--username=alice", "--email=alice@example.test", "--random-password"]
-        process.run([*users, "create", *alice, "--must-change-password=false"], **options)
+        for user, *role in (["root", "--admin"], ["alice"], ["bob"]):
+            flags = [f"--username={user}", f"--email={user}@example.test", f"--password={PASSWORD}"]
+            process.run(
+                [*users, "create", *flags, *role, "--must-change-password=false"], **options
+            )
         api = Api(
             origin=f"http://127.0.0.1:{port}",
             base_path="/api/v1",
@@ -60,6 +66,7 @@ def start() -> Iterator[Api]:
             secrets={
                 "writer": new_token("writer", "write:issue"),
                 "reader": new_token("reader", "read:issue"),
+                "administrator": new_token("administrator", "write:issue", "root"),
             },
             headers={"Authorization": f"Bearer {new_token('tests', 'all')}"},
         )

@@ -1,0 +1,96 @@
+"""Callers who bring tokens from real authorization servers."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from mcp.client.oauth import BrowserAuth
+
+from harness import browser, process
+from harness.agent import LEGACY, MODERN, ProtocolError
+from harness.bare_client import post_call
+from harness.python_client import python_agent
+from harness.strait import AUDIENCE
+from servers import glewlwyd
+from servers.notes import NOTE, Request
+
+OTHER_AUDIENCE = "https://other.example.com/mcp"
+
+
+@pytest.fixture(scope="module")
+def glewlwyd_issuer(tmp_path_factory):
+    with glewlwyd.start(tmp_path_factory.mktemp("glewlwyd"), [AUDIENCE, OTHER_AUDIENCE]) as issuer:
+        yield issuer
+
+
+@pytest.fixture(params=["oidc_issuer", "glewlwyd_issuer"])
+def issuer(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def selection(strait, notes_api):
+    path = notes_api.select(strait)
+    with strait.editing(path) as selection:
+        selection["tools"]["create_note"]["scopes"] = ["notes:write"]
+    return path
+
+
+@pytest.mark.parametrize("era", [MODERN, LEGACY])
+def test_a_tokens_scopes_decide_which_tools_exist(strait, selection, notes_api, issuer, era):
+    with strait.for_callers_of(issuer.url, selection) as url:
+        with python_agent(url, era, issuer.service_token(AUDIENCE, "notes:read")) as reader:
+            assert set(reader.tools) == {"list_notes", "get_note"}
+            assert reader.data("get_note", id=1) == NOTE
+            with pytest.raises(ProtocolError, match="-32602"):
+                reader.call("create_note", text="Refused")
+        with python_agent(url, era, issuer.service_token(AUDIENCE)) as writer:
+            writer.data("create_note", text="Taken")
+
+    # Both carry the API's own token, and not the caller's.
+    assert notes_api.requests == [
+        Request("GET /notes/1"),
+        Request("POST /notes", {"text": "Taken"}),
+    ]
+
+
+def test_a_real_token_that_is_not_for_this_server_is_refused(
+    strait, selection, notes_api, issuer, oidc_issuer, glewlwyd_issuer
+):
+    other_issuer = oidc_issuer if issuer is glewlwyd_issuer else glewlwyd_issuer
+    good, for_another = issuer.service_token(AUDIENCE), issuer.service_token(OTHER_AUDIENCE)
+    bad = {
+        "another audience": for_another,
+        "another issuer": other_issuer.service_token(AUDIENCE),
+        "another token's signature": f"{good.rpartition('.')[0]}.{for_another.split('.')[2]}",
+    }
+    with strait.for_callers_of(issuer.url, selection) as url:
+        for kind, token in bad.items():
+            answer = post_call(url, "get_note", {"id": 1}, token)
+            assert answer.status_code == 401, kind
+            assert "resource_metadata=" in answer.headers["WWW-Authenticate"]
+        assert notes_api.requests == []
+
+        assert post_call(url, "get_note", {"id": 1}, good).status_code == 200
+        assert notes_api.requests == [Request("GET /notes/1")]
+
+
+@pytest.mark.parametrize("era", [MODERN, LEGACY])
+def test_the_python_client_signs_in_from_the_401_alone(
+    strait, selection, notes_api, oidc_issuer, era
+):
+    with strait.editing(selection) as edited:
+        edited["upstream"]["bind"] = {"query.tag": "caller.subject"}
+        del edited["tools"]["list_notes"]["input"]
+
+    address = f"127.0.0.1:{process.free_port()}"
+    flags = [f"--issuer={oidc_issuer.url}", f"--audience=http://{address}/mcp"]
+    with ThreadPoolExecutor() as person, strait.over_http(selection, *flags, at=address) as url:
+
+        async def open_url(page: str) -> None:
+            person.submit(browser.sign_in, page, login="alice", password="any")
+
+        with python_agent(url, era, BrowserAuth("interop", open_url=open_url)) as agent:
+            assert "create_note" in agent.tools
+            assert agent.data("list_notes") == [NOTE]
+
+    assert notes_api.requests == [Request("GET /notes?tag=alice")]
