@@ -534,3 +534,9 @@
     parameters:
       - {name: grid, in: query, required: true, type: array, collectionFormat: pipes, items: {type: array, items: {type: integer}}}
   diagnostic: unsupported
+
+- name: comparison signs inside a name become words of their own
+  at: GET /sacks
+  operation: {parameters: [{name: 'array<any>', in: query, schema: {type: string}}]}
+  calls:
+    - {args: {array_lt_any_gt: a}, sends: {target: '/sacks?array%3Cany%3E=a'}}

@@ -20,7 +20,7 @@ pub fn argument_name(wire: &str) -> String {
     if is_argument_name(wire) {
         return wire.into();
     }
-    let spelt = wire.replace("<=", " lte").replace(">=", " gte").replace('<', " lt").replace('>', " gt");
+    let spelt = wire.replace("<=", " lte ").replace(">=", " gte ").replace('<', " lt ").replace('>', " gt ");
     let words: Vec<_> = spelt.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let mut name = words.join("_");
     if !name.starts_with(|c: char| c.is_ascii_alphabetic()) {

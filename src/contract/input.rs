@@ -29,13 +29,13 @@ pub struct Input {
 impl Input {
     /// The arguments as the rest of the pipeline sees them, or all that is wrong with them.
     pub fn accept(&self, schemas: &Schemas, arguments: Arguments, dialect: Dialect) -> Result<Arguments, Failure> {
-        let mut repair = Repair { schemas, dialect, problems: Vec::new() };
+        let mut repair = Repair { schemas, looks: 0, problems: Vec::new() };
         let root = &self.check.schema;
         let mut accepted = Map::new();
         for (name, mut value) in arguments {
             match root.properties.get(&name) {
                 Some(_) if value.is_null() && !root.required.contains(&name) => continue,
-                Some(id) => repair.value(&name, &schemas[*id], &mut value, 1),
+                Some(id) => repair.value(&name, &schemas[*id], &mut value, dialect, 1),
                 None => {}
             }
             accepted.insert(name, value);
@@ -87,29 +87,44 @@ fn depth(value: &Value) -> usize {
     }
 }
 
+/// How far a value is from a schema. Any number of a later kind counts for less than one of an earlier kind.
+type Distance = u64;
+/// Validation would refuse it.
+const MISFIT: Distance = 1 << 40;
+/// It is taken, but the tool's definition shows another shape.
+const UNSHOWN: Distance = 1 << 20;
+/// It is JSON text, where another branch might take the text as it is.
+const DECODED: Distance = 1;
+
+/// Unions within unions multiply the work of choosing. After this many looks in a call, only the top level decides.
+const MAX_LOOKS: usize = 200_000;
+
 struct Repair<'s> {
     schemas: &'s Schemas,
-    dialect: Dialect,
+    looks: usize,
     problems: Vec<Problem>,
 }
 
-impl Repair<'_> {
-    fn value(&mut self, argument: &str, schema: &Schema, value: &mut Value, level: usize) {
+/// The value that this text spells, where the schema takes such a value and no text.
+fn decoded(schema: &Schema, value: &Value) -> Option<Value> {
+    let text = value.as_str().filter(|_| !schema.types.has(Types::STRING))?;
+    serde_json::from_str::<Value>(text).ok().filter(|decoded| {
+        !decoded.is_null() && schema.types.has(Types::of(decoded)) && (!decoded.is_number() || text.trim() == text)
+    })
+}
+
+impl<'s> Repair<'s> {
+    fn value(&mut self, argument: &str, schema: &'s Schema, value: &mut Value, mut dialect: Dialect, level: usize) {
         if level > bounds::DEPTH {
             return self
                 .problems
                 .push(Problem::new(argument, format!("is nested deeper than {} levels", bounds::DEPTH)));
         }
-        if let Value::String(text) = value
-            && !schema.types.has(Types::STRING)
-            && let Ok(decoded) = serde_json::from_str::<Value>(text)
-            && !decoded.is_null()
-            && schema.types.has(Types::of(&decoded))
-            && (!decoded.is_number() || text.trim() == text)
-        {
-            *value = decoded;
+        if let Some(decoded) = decoded(schema, value) {
+            // No strict mode reaches inside text, so what is there is plain JSON.
+            (*value, dialect) = (decoded, Dialect::Mcp);
         }
-        let schema = self.branch(schema, value);
+        let schema = if schema.branches.is_empty() { schema } else { self.nearest(schema, value, dialect, 0).1 };
         match value {
             Value::Number(number) if number.is_f64() && float(number).fract() == 0.0 => {
                 if float(number).abs() < MAX_SAFE_INTEGER as f64 {
@@ -121,59 +136,100 @@ impl Repair<'_> {
             }
             Value::Array(items) => {
                 for (index, item) in items.iter_mut().enumerate() {
-                    let id = schema.prefix_items.get(index).copied().or(schema.items).unwrap_or(Schemas::ANY);
-                    self.value(argument, &self.schemas[id], item, level + 1);
+                    self.value(argument, self.item(schema, index), item, dialect, level + 1);
                 }
             }
             Value::Object(fields) => {
-                fields.retain(|name, field| !(field.is_null() && self.null_means_absent(schema, name)));
+                fields.retain(|name, field| !(field.is_null() && self.null_means_absent(schema, name, dialect)));
                 for (name, field) in fields {
-                    let id = match (schema.properties.get(name), schema.others) {
-                        (Some(id), _) => *id,
-                        (None, Others::Allowed(id)) if schema.patterned.is_empty() => id,
-                        (None, _) => Schemas::ANY,
-                    };
-                    self.value(argument, &self.schemas[id], field, level + 1);
+                    self.value(argument, self.field(schema, name), field, dialect, level + 1);
                 }
             }
             _ => {}
         }
     }
 
+    fn item(&self, list: &Schema, index: usize) -> &'s Schema {
+        &self.schemas[list.prefix_items.get(index).copied().or(list.items).unwrap_or(Schemas::ANY)]
+    }
+
+    fn field(&self, object: &Schema, name: &str) -> &'s Schema {
+        &self.schemas[match (object.properties.get(name), object.others) {
+            (Some(id), _) => *id,
+            (None, Others::Allowed(id)) if object.patterned.is_empty() => id,
+            (None, _) => Schemas::ANY,
+        }]
+    }
+
     /// Inside an argument, a null that the document allows is meant, unless the dialect has no other way to say "absent".
-    fn null_means_absent(&self, object: &Schema, name: &str) -> bool {
+    fn null_means_absent(&self, object: &Schema, name: &str, dialect: Dialect) -> bool {
         let optional = object.properties.get(name).filter(|_| !object.required.iter().any(|required| required == name));
-        optional.is_some_and(|id| self.dialect == Dialect::Openai || !self.schemas[*id].types.has(Types::NULL))
+        optional.is_some_and(|id| dialect == Dialect::Openai || !self.schemas[*id].types.has(Types::NULL))
     }
 
     /// The branch of a union that the value was most likely written for. Validation has the last word.
-    fn branch<'b>(&self, schema: &'b Schema, value: &Value) -> &'b Schema {
-        if schema.branches.is_empty() {
-            return schema;
-        }
-        let misfits = |branch: &&Schema| {
-            let sample = |id: super::SchemaId| self.schemas[id].types;
-            match value {
-                Value::Object(fields) => {
-                    let misfit = |(name, field): &(&String, &Value)| match branch.properties.get(*name) {
-                        Some(_) if field.is_null() => false,
-                        Some(id) => {
-                            !sample(*id).has(Types::of(field))
-                                || self.schemas[*id].values.as_ref().is_some_and(|values| !values.contains(field))
-                        }
-                        None => branch.is_closed(),
-                    };
-                    let missing = branch.required.iter().filter(|name| fields.get(*name).is_none_or(Value::is_null));
-                    fields.iter().filter(misfit).count() + missing.count()
-                }
-                Value::Array(items) => {
-                    items.iter().filter(|item| !branch.items.map_or(Types::ANY, sample).has(Types::of(item))).count()
-                }
-                _ => usize::from(!branch.types.has(Types::NUMBER)),
+    fn nearest(&mut self, schema: &'s Schema, value: &Value, dialect: Dialect, depth: usize) -> (Distance, &'s Schema) {
+        let mut nearest = (Distance::MAX, schema);
+        for branch in schema.alternatives().into_iter().filter(|branch| branch.types.has(Types::of(value))) {
+            let distance = self.distance(branch, value, dialect, depth, nearest.0);
+            if distance < nearest.0 {
+                nearest = (distance, branch);
             }
-        };
-        let typed = schema.alternatives().into_iter().filter(|branch| branch.types.has(Types::of(value)));
-        typed.min_by_key(misfits).unwrap_or(schema)
+        }
+        (if nearest.0 == Distance::MAX { MISFIT } else { nearest.0 }, nearest.1)
+    }
+
+    /// For a branch of the value's type. The count stops once it reaches `enough`.
+    fn distance(
+        &mut self,
+        branch: &Schema,
+        value: &Value,
+        dialect: Dialect,
+        depth: usize,
+        enough: Distance,
+    ) -> Distance {
+        self.looks += 1;
+        if let Some(values) = branch.values.as_ref().filter(|_| !value.is_null()) {
+            return if values.contains(value) { 0 } else { MISFIT };
+        }
+        if depth > bounds::DEPTH || (depth > 0 && self.looks > MAX_LOOKS) {
+            return 0;
+        }
+        let (mut distance, mut parts) = (0, Vec::new());
+        match value {
+            Value::Object(fields) => {
+                let is_open = !branch.is_closed() || !branch.patterned.is_empty();
+                distance += UNSHOWN * Distance::from(is_open && dialect.is_strict());
+                distance += MISFIT * branch.required.iter().filter(|name| !fields.contains_key(*name)).count() as u64;
+                for (name, field) in fields {
+                    if !is_open && !branch.properties.contains_key(name) {
+                        distance = distance.saturating_add(MISFIT);
+                    } else if field.is_null() && self.null_means_absent(branch, name, dialect) {
+                        distance += UNSHOWN * Distance::from(dialect != Dialect::Openai);
+                    } else {
+                        parts.push((self.field(branch, name), field));
+                    }
+                }
+                // Scalars first: a discriminator rules a branch out before its nested fields are walked.
+                parts.sort_by_key(|(_, field)| Types::NESTED.has(Types::of(field)));
+            }
+            Value::Array(items) => {
+                parts.extend(items.iter().enumerate().map(|(at, item)| (self.item(branch, at), item)))
+            }
+            // A whole number too large to be exact is still good as a float.
+            Value::Number(number) if number.is_f64() && !branch.types.has(Types::NUMBER) => return DECODED,
+            _ => {}
+        }
+        for (schema, part) in parts {
+            if distance >= enough {
+                break;
+            }
+            distance = distance.saturating_add(match decoded(schema, part) {
+                Some(part) => self.nearest(schema, &part, Dialect::Mcp, depth + 1).0.saturating_add(DECODED),
+                None => self.nearest(schema, part, dialect, depth + 1).0,
+            });
+        }
+        distance
     }
 }
 

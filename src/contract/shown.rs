@@ -56,6 +56,14 @@ fn typed(name: &str) -> Map<String, Value> {
     Map::from_iter([("type".into(), name.into())])
 }
 
+/// Where text is a value in its own right, so that JSON text would not be decoded.
+#[derive(Clone, Copy)]
+struct TakesText {
+    here: bool,
+    /// Among the items of one of a union's lists.
+    in_items: bool,
+}
+
 struct Tree<'s> {
     schemas: &'s Schemas,
     dialect: Dialect,
@@ -72,19 +80,27 @@ impl Tree<'_> {
     }
 
     fn child(&mut self, id: SchemaId, level: usize) -> Map<String, Value> {
+        self.child_beside(id, level, false)
+    }
+
+    fn child_beside(&mut self, id: SchemaId, level: usize, beside_text: bool) -> Map<String, Value> {
         // A recursive schema is shown inside itself once, which is enough to see its shape.
         let repeats = self.open.iter().filter(|open| **open == id).count();
         self.open.push(id);
-        let shown = self.schema(&self.schemas[id], if repeats > 1 { usize::MAX / 2 } else { level });
+        let shown = self.schema(&self.schemas[id], if repeats > 1 { usize::MAX / 2 } else { level }, beside_text);
         self.open.pop();
         shown
     }
 
-    fn schema(&mut self, schema: &Schema, level: usize) -> Map<String, Value> {
+    fn schema(&mut self, schema: &Schema, level: usize, beside_text: bool) -> Map<String, Value> {
         let mut forms: Vec<Map<String, Value>> = Vec::new();
         let alternatives = schema.alternatives();
-        // Where text is a value in its own right, JSON text would not be decoded.
-        let takes_text = schema.types.has(Types::STRING);
+        let lists = alternatives.iter().filter(|branch| branch.types.has(Types::ARRAY));
+        let mut items = lists.flat_map(|list| self.schemas[list.items.unwrap_or(Schemas::ANY)].alternatives());
+        let takes_text = TakesText {
+            here: beside_text || schema.types.has(Types::STRING),
+            in_items: items.any(|item| item.types.has(Types::STRING) && item.values.is_none()),
+        };
         for branch in &alternatives {
             if branch.types.is_any() && !self.dialect.is_strict() {
                 forms.push(Map::from_iter([("maxLength".into(), branch.max_length().into())]));
@@ -121,6 +137,20 @@ impl Tree<'_> {
         }
     }
 
+    /// Whether the dialect can carry the schema's values of this type only as JSON text.
+    fn is_text(&self, schema: &Schema, one: Types, level: usize) -> bool {
+        let unfold = level <= self.detail.levels && self.room > 0;
+        let has_fields = schema.is_closed() && schema.patterned.is_empty();
+        self.dialect.is_strict()
+            && match one {
+                Types::OBJECT => {
+                    !unfold || !has_fields || (self.dialect == Dialect::Gemini && schema.properties.is_empty())
+                }
+                Types::ARRAY => !schema.prefix_items.is_empty() || level > self.detail.levels + 2,
+                _ => false,
+            }
+    }
+
     /// The schema's values of one type, if the dialect can carry them.
     fn form(
         &mut self,
@@ -128,21 +158,17 @@ impl Tree<'_> {
         name: &str,
         one: Types,
         level: usize,
-        takes_text: bool,
+        takes_text: TakesText,
     ) -> Option<Map<String, Value>> {
         self.spend(25);
         let unfold = level <= self.detail.levels && self.room > 0;
-        let has_fields = schema.is_closed() && schema.patterned.is_empty();
-        let as_text = self.dialect.is_strict()
-            && match one {
-                Types::OBJECT => {
-                    !unfold || !has_fields || (self.dialect == Dialect::Gemini && schema.properties.is_empty())
-                }
-                Types::ARRAY => !schema.prefix_items.is_empty() || level > self.detail.levels + 2,
-                _ => false,
-            };
+        // A list whose items could only be JSON text would be taken for its sibling, so it is JSON text as a whole.
+        let items = self.schemas[schema.items.unwrap_or(Schemas::ANY)].alternatives();
+        let has_text_items = items.iter().all(|item| self.is_text(item, item.types.without(Types::NULL), level + 1));
+        let as_text =
+            self.is_text(schema, one, level) || (one == Types::ARRAY && takes_text.in_items && has_text_items);
         let mut form = match one {
-            _ if as_text && takes_text => return None,
+            _ if as_text && takes_text.here => return None,
             _ if as_text => {
                 let mut form = typed("string");
                 note(&mut form, &format!("A JSON {name}, written as text."));
@@ -156,7 +182,7 @@ impl Tree<'_> {
                 self.outline(schema, &mut form);
                 form
             }
-            Types::ARRAY => self.list(schema, level),
+            Types::ARRAY => self.list(schema, level, takes_text.in_items),
             _ => typed(name),
         };
         self.limit(schema, one, &mut form);
@@ -176,12 +202,12 @@ impl Tree<'_> {
         }
     }
 
-    fn list(&mut self, schema: &Schema, level: usize) -> Map<String, Value> {
+    fn list(&mut self, schema: &Schema, level: usize, beside_text: bool) -> Map<String, Value> {
         let mut form = typed("array");
         let items = match schema.items.unwrap_or(Schemas::ANY) {
             _ if level > self.detail.levels + 2 => Map::new(),
             items if self.schemas[items].types == Types::NONE && !self.dialect.is_strict() => Map::new(),
-            items => self.child(items, level + 1),
+            items => self.child_beside(items, level + 1, beside_text),
         };
         if !schema.prefix_items.is_empty() && level <= self.detail.levels + 2 {
             let prefix = schema.prefix_items.iter().map(|id| self.child(*id, level + 1)).collect();
@@ -264,6 +290,13 @@ impl Tree<'_> {
                 self.spend(sentence.len() + 20);
                 note(form, &sentence);
             }
+        }
+        // An enum that moved into the description no longer bounds the text.
+        let longest = schema.values.iter().flatten().filter_map(Value::as_str).map(|text| text.chars().count()).max();
+        if let Some(longest) = longest.map(Value::from).filter(|_| one == Types::STRING && !form.contains_key("enum"))
+            && self.dialect.takes("maxLength", &longest)
+        {
+            form.insert("maxLength".into(), longest);
         }
     }
 }

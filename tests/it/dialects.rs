@@ -73,8 +73,13 @@ fn written_for(schema: &Value, value: &Value) -> Value {
         if jsonschema::is_valid(schema, value) {
             return value.clone();
         }
-        let mut attempts = branches(schema).iter().map(|branch| written_for(branch, value));
-        return attempts.find(|attempt| jsonschema::is_valid(schema, attempt)).unwrap_or(value.clone());
+        // A branch that has the value's own shape comes before one that takes it as text.
+        let fitting = |branch: &Value| {
+            let is_for_text = |schema: &Value| schema["type"] == "string" && schema.get("description").is_none();
+            let is_spelt = value.is_array() && is_for_text(&branch["items"]);
+            Some(written_for(branch, value)).filter(|attempt| !is_spelt && jsonschema::is_valid(branch, attempt))
+        };
+        return branches(schema).iter().filter_map(fitting).min_by_key(Value::is_string).unwrap_or(value.clone());
     }
     match value {
         Value::Object(_) | Value::Array(_) if schema["type"] == "string" => value.to_string().into(),
@@ -138,6 +143,17 @@ fn bound_that_a_dialect_cannot_say_moves_into_the_description() {
     };
     assert_eq!(take("mcp"), json!({"type": "integer", "minimum": 1, "maximum": 100}));
     assert_contains(take("anthropic")["description"].as_str().unwrap(), "100");
+}
+
+#[test]
+fn enum_too_long_to_show_still_bounds_its_text() {
+    let soils = json!(Vec::from_iter((0..2000).map(|index| format!("soil{index}"))));
+    let document = GARDEN.replace("[clay, sand]", &soils.to_string());
+    let project =
+        Project::new(&Api::start(), &document, "tools: {t: {operation: listBeds, description: D., input: {soil: }}}");
+    let tools = project.run(&["tools", SELECTION, "--json"]).exits(0).json();
+    let soil = &tools[0]["inputSchema"]["properties"]["soil"];
+    assert_eq!((soil.get("enum"), &soil["maxLength"]), (None, &json!(8)));
 }
 
 #[test]

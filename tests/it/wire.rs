@@ -6,7 +6,8 @@ use crate::support::{
 };
 
 /// The files of operations, which the tests of dialects use too.
-pub const FILES: [&str; 5] = ["wire.yaml", "parameters.yaml", "bodies.yaml", "schemas.yaml", "answers.yaml"];
+pub const FILES: [&str; 6] =
+    ["wire.yaml", "parameters.yaml", "bodies.yaml", "schemas.yaml", "unions.yaml", "answers.yaml"];
 
 async fn holds(case: Case, way: Way) {
     let api = Api::start();
@@ -46,6 +47,11 @@ async fn bodies() {
 #[tokio::test]
 async fn schemas() {
     all_hold("schemas.yaml", Way::Stdio).await;
+}
+
+#[tokio::test]
+async fn unions() {
+    all_hold("unions.yaml", Way::Stdio).await;
 }
 
 #[tokio::test]

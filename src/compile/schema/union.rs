@@ -173,11 +173,15 @@ impl<'d> Lowering<'d, '_> {
     ) -> Schema {
         let (mut branches, mut null): (Vec<Schema>, _) = (Vec::new(), Types::NONE);
         for &raw in &union.branches {
+            let own = self.flatten(Parts::default(), &[raw]);
+            if union.branches.len() > 1 && stands_for_null(&own) {
+                null = Types::NULL;
+                continue;
+            }
             let (whole, mut chosen) = (self.flatten(parts.clone(), &[raw]), chosen.clone());
             let tag = self.tag(union, raw, &whole);
             chosen.tags.extend(tag);
             let mut branch = self.choose(&whole, direction, chosen, room);
-            let own = self.flatten(Parts::default(), &[raw]);
             if direction == Direction::In {
                 branch.description = keywords::description(&own);
             }
@@ -202,6 +206,15 @@ impl<'d> Lowering<'d, '_> {
         schema.types = schema.types | null;
         schema
     }
+}
+
+/// OpenAPI 3.0 has no null type, so generators write a branch of only `nullable`. To the letter, that takes anything.
+fn stands_for_null(branch: &Parts<'_>) -> bool {
+    let mut keywords = branch.raws.iter().flat_map(|raw| members(raw));
+    branch.broken.is_none()
+        && branch.flag("nullable")
+        && branch.raws.iter().all(|raw| raw.is_object())
+        && keywords.all(|(keyword, _)| matches!(keyword, "nullable" | "description" | "title"))
 }
 
 fn join(mut branches: Vec<Schema>, one_of: bool) -> Schema {
