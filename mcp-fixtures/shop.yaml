@@ -2,14 +2,12 @@
 
 - name: orders come newest first, with the chosen fields only
   tool: list_orders
-  args: {status: paid, min_total: 400}
-  sends: {method: GET, target: '/orders?status=paid&total_gte=400&sort=-created'}
+  args: {status: paid, min_total: 300}
+  sends: {method: GET, target: '/orders?status=paid&total_gte=300&sort=-created&limit=20', headers: {x-tenant: acme}}
   data:
-    - {id: ord_28, status: paid, total_usd: 916, customer_name: Farah Aziz}
-    - {id: ord_22, status: paid, total_usd: 570, customer_name: Emil Novak}
-    - {id: ord_16, status: paid, total_usd: 466, customer_name: Dana Weiss}
-    - {id: ord_10, status: paid, total_usd: 840, customer_name: Hana Berg}
-    - {id: ord_4, status: paid, total_usd: 646, customer_name: Goro Sato}
+    - {id: ord_19, status: paid, total_usd: 334, customer_name: Goro Sato}
+    - {id: ord_13, status: paid, total_usd: 315, customer_name: Farah Aziz}
+    - {id: ord_7, status: paid, total_usd: 350, customer_name: Emil Novak}
   lacks: Staff only
 
 - name: the fixed order cannot be changed
@@ -54,6 +52,7 @@
   tool: refund_order
   scopes: ['refunds:write']
   args: {order_id: ord_1, amount_usd: 20.5, card_note: Chipped mug}
+  looks_up: [GET /orders/ord_1]
   sends: {method: POST, target: /orders/ord_1/refunds, json: {amount_usd: 20.5, card_note: Chipped mug}}
   data: {id: ref_1, order_id: ord_1, amount_usd: 20.5}
 
@@ -62,6 +61,19 @@
   scopes: ['refunds:write']
   args: {order_id: ord_1, amount_usd: 500.01}
   refused: amount_usd
+
+- name: a refund above the order's total
+  tool: refund_order
+  scopes: ['refunds:write']
+  args: {order_id: ord_1, amount_usd: 240.5}
+  looks_up: [GET /orders/ord_1]
+  error: policy_denied
+
+- name: a card number in a note
+  tool: refund_order
+  scopes: ['refunds:write']
+  args: {order_id: ord_1, amount_usd: 20, card_note: 4242 4242 4242 4242}
+  error: policy_denied
 
 - name: refunds need their scope
   tool: refund_order
@@ -78,4 +90,5 @@
   tool: delete_user
   scopes: ['users:admin']
   args: {user_id: usr_2}
+  looks_up: [GET /users/usr_2]
   error: confirmation_required

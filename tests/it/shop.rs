@@ -25,7 +25,8 @@ struct Case {
 async fn holds(case: Case) {
     let shop = Api::shop();
     let project = Project::shop(&shop);
-    let flags: Vec<&str> = case.scopes.iter().flat_map(|scope| ["--scope", scope]).collect();
+    let mut flags: Vec<&str> = case.scopes.iter().flat_map(|scope| ["--scope", scope]).collect();
+    flags.extend(["--claim", "tenant=acme"]);
     let agent = Agent::connect_by(Way::Stdio, &project, &flags).await;
     let call = Call::deserialize(Value::from(case.call)).unwrap();
     if !case.hidden {

@@ -41,6 +41,8 @@ pub struct Case {
 pub struct Call {
     pub args: Value,
     answer: Option<Reply>,
+    #[serde(default)]
+    looks_up: Vec<String>,
     pub sends: Option<Sends>,
     pub refused: Option<String>,
     #[serde(default, deserialize_with = "present")]
@@ -155,6 +157,9 @@ impl Call {
     pub async fn check(&self, agent: &Agent, tool: &str, api: &Api, method: &str) {
         assert!(self.sends.is_some() || self.refused.is_some() || self.data.is_some() || self.error.is_some());
         let outcome = agent.call(tool, self.args.clone()).await;
+        for line in &self.looks_up {
+            assert_eq!(api.next_request().await.line(), *line);
+        }
         match (&self.refused, &self.error) {
             (Some(argument), _) => {
                 api.assert_untouched();
