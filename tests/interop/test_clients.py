@@ -1,47 +1,16 @@
-"""Every official client, over both transports, in each protocol era that it speaks."""
-
-from contextlib import nullcontext
-from functools import partial
+"""What each official client sees of the same tools."""
 
 import pytest
 from jsonschema import Draft202012Validator
 
-from harness.agent import LEGACY, MODERN, ProtocolError
-from harness.python_client import python_agent
-from harness.typescript_client import typescript_agent
+from harness.agent import ProtocolError
+from harness.clients import CLIENTS
 from servers.notes import NOTE, Request
 
-CLIENTS = {
-    "python": python_agent,
-    "typescript": partial(typescript_agent, "client"),
-    # This one throws if an error result does not fit the tool's output schema.
-    "typescript-sdk-1": partial(typescript_agent, "sdk"),
-}
 
-pytestmark = [
-    pytest.mark.parametrize("transport", ["stdio", "http"]),
-    pytest.mark.parametrize(
-        ("client", "era"),
-        [
-            ("python", MODERN),
-            ("python", LEGACY),
-            ("typescript", MODERN),
-            ("typescript", LEGACY),
-            ("typescript-sdk-1", LEGACY),
-        ],
-    ),
-]
-
-
-@pytest.fixture
-def agent(strait, notes_api, client, era, transport):
-    selection = notes_api.select(strait)
-    if transport == "http":
-        serving = strait.over_http(selection)
-    else:
-        serving = nullcontext(strait.over_stdio(selection))
-    with serving as server, CLIENTS[client](server, era) as agent:
-        assert agent.protocol_version == era
+@pytest.fixture(params=CLIENTS, ids=str)
+def agent(strait, notes_api, request):
+    with request.param.agent(strait, notes_api.select(strait)) as agent:
         yield agent
 
 

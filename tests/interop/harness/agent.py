@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import cycle
 from typing import Any
 
@@ -20,6 +20,22 @@ class Launch:
     args: list[str]
     cwd: str
     env: dict[str, str]
+
+
+@dataclass
+class Person:
+    """Answers the forms that a client shows."""
+
+    action: str = "accept"
+    agrees: bool = True
+    questions: list[dict] = field(default_factory=list)
+
+    def answer(self, question: dict) -> dict:
+        self.questions.append(question)
+        if self.action != "accept":
+            return {"action": self.action}
+        fields = question["requestedSchema"]["properties"]
+        return {"action": "accept", "content": dict.fromkeys(fields, self.agrees)}
 
 
 class ProtocolError(Exception):

@@ -26,7 +26,7 @@ def installed(component: str, relative: str) -> Path:
     return path
 
 
-def debian_libraries(component: str) -> dict[str, str]:
+def debian_libraries(usr: Path) -> dict[str, str]:
     """The environment in which an unpacked Debian package finds the libraries beside it."""
-    folders = (COMPONENTS / component).glob("**/lib/*-linux-gnu")
+    folders = usr.parent.glob("**/lib/*-linux-gnu")
     return {"LD_LIBRARY_PATH": os.pathsep.join(map(str, folders))}

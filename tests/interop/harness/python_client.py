@@ -11,21 +11,30 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError
 from mcp.client.oauth import BearerAuth
 from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.types import ElicitResult
 
-from harness.agent import MODERN, Agent, Launch, ProtocolError
+from harness.agent import MODERN, Agent, Launch, Person, ProtocolError
 
 
 @contextmanager
 def python_agent(
-    server: Launch | str, era: str = MODERN, auth: httpx2.Auth | str | None = None
+    server: Launch | str,
+    era: str = MODERN,
+    auth: httpx2.Auth | str | None = None,
+    person: Person | None = None,
 ) -> Iterator[Agent]:
-    """`auth` may be an access token."""
+    """`auth` may be an access token. Without a person, the client says that it cannot ask."""
     if isinstance(server, Launch):
         server = stdio_client(StdioServerParameters(**asdict(server)), errlog=sys.stderr)
+
+    async def ask(_context: Any, question: Any) -> ElicitResult:
+        return ElicitResult(**person.answer(_as_json(question)))
+
     client = Client(
         server,
         mode="auto" if era == MODERN else "legacy",
         read_timeout_seconds=60,
+        elicitation_callback=ask if person else None,
         auth=BearerAuth(auth) if isinstance(auth, str) else auth,
     )
 

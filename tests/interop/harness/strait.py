@@ -1,8 +1,11 @@
 """The binary under test, run in a user's folder."""
 
+import os
+import pty
 import re
+import subprocess
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,6 +35,26 @@ class Strait:
 
     def run(self, *arguments: str) -> str:
         return process.run([self.binary, *arguments], cwd=self.folder, env=self.env)
+
+    def at_terminal(self, *arguments: str, answer: str | None = None) -> str:
+        """Runs on a pseudo-terminal, types `answer` at the prompt, and returns the output."""
+        keyboard, terminal = pty.openpty()
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+        shown = b""
+        with (
+            subprocess.Popen([self.binary, *arguments], cwd=self.folder, env=self.env, **streams),
+            os.fdopen(keyboard, "r+b", buffering=0) as screen,
+            # Reading fails once the other end has closed.
+            suppress(OSError),
+        ):
+            os.close(terminal)
+            while more := screen.read(4096):
+                shown += more
+                if answer is not None and b"y/N" in shown:
+                    screen.write(f"{answer}\n".encode())
+                    answer = None
+        assert answer is None, f"there was no prompt in {shown!r}"
+        return shown.decode()
 
     @contextmanager
     def editing(self, path: str) -> Iterator[dict]:

@@ -1,9 +1,19 @@
 // Connects one of the official TypeScript clients and relays calls for typescript_client.py.
 // It prints the protocol version and the tools, then one line for each call that it reads.
+// A question from the server is printed too, and the next line that it reads is the answer.
 import { createInterface } from "node:readline";
 
 const settings = JSON.parse(process.argv[2]);
 const identity = { name: "strait-interop", version: "1.0.0" };
+const { capabilities } = settings;
+const lines = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
+
+const send = (message) => console.log(JSON.stringify(message));
+
+async function ask({ params }) {
+  send({ question: params });
+  return JSON.parse((await lines.next()).value);
+}
 
 function transportFrom({ StdioClientTransport, StreamableHTTPClientTransport }) {
   return typeof settings.server === "string"
@@ -19,7 +29,9 @@ async function load(...modules) {
 const connectors = {
   async client() {
     const library = await load("client", "client/stdio");
-    const client = new library.Client(identity, { versionNegotiation: { mode: settings.mode } });
+    const versionNegotiation = { mode: settings.mode };
+    const client = new library.Client(identity, { capabilities, versionNegotiation });
+    if (capabilities.elicitation) client.setRequestHandler("elicitation/create", ask);
     await client.connect(transportFrom(library));
     return { client, protocolVersion: client.getNegotiatedProtocolVersion() };
   },
@@ -29,8 +41,10 @@ const connectors = {
       "sdk/client/index.js",
       "sdk/client/stdio.js",
       "sdk/client/streamableHttp.js",
+      "sdk/types.js",
     );
-    const client = new library.Client(identity);
+    const client = new library.Client(identity, { capabilities });
+    if (capabilities.elicitation) client.setRequestHandler(library.ElicitRequestSchema, ask);
     const transport = transportFrom(library);
 
     // This client tells only its transport which version was agreed.
@@ -45,14 +59,12 @@ const connectors = {
   },
 };
 
-const send = (message) => console.log(JSON.stringify(message));
-
 const { client, protocolVersion } = await connectors[settings.package]();
 // A client checks results only against the output schemas that it has listed.
 const { tools } = await client.listTools();
 send({ protocolVersion, tools });
 
-for await (const line of createInterface({ input: process.stdin })) {
+for await (const line of lines) {
   try {
     send({ result: await client.callTool(JSON.parse(line)) });
   } catch (error) {

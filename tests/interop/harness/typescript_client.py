@@ -7,17 +7,20 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from harness.agent import MODERN, Agent, Launch, ProtocolError
+from harness.agent import MODERN, Agent, Launch, Person, ProtocolError
 from harness.node import node_script
 
 
 @contextmanager
-def typescript_agent(package: str, server: Launch | str, era: str) -> Iterator[Agent]:
+def typescript_agent(
+    package: str, server: Launch | str, era: str, person: Person | None = None
+) -> Iterator[Agent]:
     """`package` is `client` or `sdk`, under `@modelcontextprotocol`."""
     settings = {
         "package": package,
         "server": asdict(server) if isinstance(server, Launch) else server,
         "mode": "auto" if era == MODERN else "legacy",
+        "capabilities": {"elicitation": {"form": {}}} if person else {},
     }
     with (
         node_script(Path(__file__).with_suffix(".mjs")) as (command, env),
@@ -35,10 +38,14 @@ def typescript_agent(package: str, server: Launch | str, era: str) -> Iterator[A
             assert line, "the client has exited; see its standard error"
             return json.loads(line)
 
+        def exchange(message: dict) -> dict:
+            print(json.dumps(message), file=node.stdin, flush=True)
+            return receive()
+
         def call_tool(name: str, arguments: dict) -> dict:
-            print(json.dumps({"name": name, "arguments": arguments}), file=node.stdin)
-            node.stdin.flush()
-            reply = receive()
+            reply = exchange({"name": name, "arguments": arguments})
+            while "question" in reply:
+                reply = exchange(person.answer(reply["question"]))
             if "thrown" in reply:
                 raise ProtocolError(**reply["thrown"])
             return reply["result"]

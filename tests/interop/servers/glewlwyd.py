@@ -45,7 +45,7 @@ def start(home: Path, resources: list[str]) -> Iterator[Issuer]:
     origin = f"http://127.0.0.1:{port}"
     issuer = Issuer(f"{origin}/api/oidc")
     command = [installed("glewlwyd", "usr/bin/glewlwyd"), "-c", config]
-    env = process.environment(home, **debian_libraries("glewlwyd"))
+    env = process.environment(home, **debian_libraries(installed("glewlwyd", "usr")))
     with process.server(command, env=env) as server:
         server.wait_for_url(f"{origin}/config")
         with httpx2.Client(base_url=f"{origin}/api", trust_env=False, timeout=60) as admin:
