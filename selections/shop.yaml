@@ -61,13 +61,16 @@ tools:
     scopes: ["refunds:write"]
     input:
       amount_usd: {minimum: 0.01, maximum: 500}
-      card_note:
+      card_note: {sensitive: true}
     examples:
       - {order_id: ord_1, amount_usd: 20}
     lookups: [order]
     allow:
       - if: args.amount_usd <= order.total_usd
         else: A refund cannot exceed the order's total.
+    confirm: args.amount_usd > 100
+    spend: {amount: args.amount_usd, limit: 1000/day}
+    idempotency: {header: Idempotency-Key}
     output:
       fields: [id, order_id, amount_usd]
 
@@ -77,6 +80,8 @@ tools:
     risk: destructive
     scopes: ["users:admin"]
     lookups: [user]
+    confirm:
+      summary: '"Deletes " + user.name + " for good."'
 
 excluded:
   - match: DELETE /tenants/**

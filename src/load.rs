@@ -55,7 +55,7 @@ impl Source {
 
     /// The document lives only as long as `work` runs.
     pub fn with_compiler<T>(&mut self, work: impl for<'d, 't> FnOnce(Compiler<'d, 't>) -> T) -> Option<T> {
-        let (mut selection, unset) = selection::read(&self.text, &mut self.diagnostics)?;
+        let (mut selection, variables) = selection::read(&self.text, &mut self.diagnostics)?;
         for auth in [&mut selection.upstream.auth, &mut selection.spec.auth].into_iter().flatten() {
             if let Some(Secret::File(path)) = auth.secret_mut() {
                 *path = self.beside(path);
@@ -75,7 +75,7 @@ impl Source {
         let json = spec::json_text(&bytes).map_err(|why| self.invalid(Code::InvalidDocument, &at, &why)).ok()?;
         let json = self.with_overlays(json, &selection)?;
         let document = Document::new(&json).map_err(|why| self.invalid(Code::InvalidDocument, &at, &why)).ok()?;
-        Some(work(Compiler::new(&Index::new(&document), &selection, &self.text, &unset, &Arena::new())))
+        Some(work(Compiler::new(&Index::new(&document), &selection, &self.text, &variables, &Arena::new())))
     }
 
     /// A selection that is reached through a link names its files from where it really is.

@@ -27,6 +27,17 @@ pub fn one_line(text: &str) -> String {
     text.split(is_break).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
+/// Writes each character that a reader could not see, or that could drive a terminal, as a JSON escape.
+pub fn escape_invisible(text: &str) -> String {
+    static INVISIBLE: std::sync::LazyLock<Option<regex::Regex>> =
+        std::sync::LazyLock::new(|| regex::Regex::new(r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]").ok());
+    let escape =
+        |found: &regex::Captures<'_>| found[0].encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect::<String>();
+    INVISIBLE
+        .as_ref()
+        .map_or_else(|| text.escape_default().collect(), |pattern| pattern.replace_all(text, escape).into())
+}
+
 /// The text of a file in UTF-8, or in UTF-16 with a byte order mark.
 pub fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, &'static str> {
     match encoding_rs::UTF_8.decode(bytes) {

@@ -4,12 +4,14 @@ use anyhow::{anyhow, bail};
 
 use super::{
     Outcome, Reported, Shell, block_on,
-    flags::{DialectFlag, LocalCaller},
+    flags::{self, DialectFlag, LocalCaller},
     print,
+    storage::Storage,
 };
 use crate::{
     contract::{Arguments, Envelope, Meta},
-    gateway::Gateway,
+    gateway::{Gateway, Incoming, Shared},
+    observe::Client,
     selection::suggest,
 };
 
@@ -28,6 +30,8 @@ pub struct Call {
     #[command(flatten)]
     dialect: DialectFlag,
     #[command(flatten)]
+    storage: Storage,
+    #[command(flatten)]
     local: LocalCaller,
 }
 
@@ -41,30 +45,46 @@ impl Call {
             clap::Error::raw(clap::error::ErrorKind::InvalidValue, message).exit()
         });
         let (dialect, caller) = (self.dialect.dialect, self.local.caller());
-        let gateway = Gateway::new(shell.catalog(&self.selection, dialect)?, super::flags::shared(dialect)?);
-        let known = || suggest(&self.tool, gateway.catalog.tools.keys().map(String::as_str));
-        let tool = gateway
-            .catalog
+        let catalog = shell.catalog(&self.selection, dialect)?;
+        let known = || suggest(&self.tool, catalog.tools.keys().map(String::as_str));
+        let tool = catalog
             .tools
             .get(&self.tool)
+            .cloned()
             .ok_or_else(|| anyhow!("there is no tool `{}`; {}", self.tool, known()))?;
         if !tool.is_visible_to(&caller) {
-            bail!("this caller cannot see `{}`; add {}", tool.name, super::flags::missing_scopes(tool, &caller));
+            bail!("this caller cannot see `{}`; add {}", tool.name, flags::missing_scopes(&tool, &caller));
         }
-        gateway.ready(!self.dry_run).map_err(anyhow::Error::msg)?;
-        let envelope = match self.dry_run {
-            true => match gateway.dry_run(tool, &caller, arguments) {
-                Ok(request) => return print(format_args!("{request:#}")),
-                Err(failure) => Envelope { outcome: Err(failure), meta: Meta::new(tool) },
-            },
-            false => block_on(async { Ok(gateway.call(tool, &caller, arguments).await) })?,
-        };
-        let lacking = super::flags::missing_claims(tool, &caller);
+        let lacking = flags::missing_claims(&tool, &caller);
         if !lacking.is_empty() {
             anstream::eprintln!("{} refuses this caller without {lacking}", tool.name);
         }
-        let succeeded = envelope.outcome.is_ok();
-        print(envelope.into_json())?;
-        if succeeded { Ok(()) } else { Err(Reported.into()) }
+        let needs_store = tool.risk.is_write() || tool.confirm.is_some();
+        block_on(async {
+            let shared = if self.dry_run {
+                Shared::bare(dialect)?.into()
+            } else {
+                self.storage.shared(dialect, needs_store).await?
+            };
+            let gateway = Gateway::new(catalog, shared);
+            gateway.ready(!self.dry_run).map_err(anyhow::Error::msg)?;
+            let envelope = match self.dry_run {
+                true => match gateway.dry_run(&tool, &caller, arguments) {
+                    Ok(request) => return print(format_args!("{request:#}")),
+                    Err(failure) => Envelope { outcome: Err(failure), meta: Meta::new(&tool) },
+                },
+                false => {
+                    let incoming = Incoming {
+                        client: Client { name: Some("strait call".into()), ..Client::default() },
+                        ..Incoming::default()
+                    };
+                    gateway.call(&tool, &caller, arguments, &incoming).await.ok_or(Reported)?.envelope
+                }
+            };
+            gateway.shared.audit.flush();
+            let succeeded = envelope.outcome.is_ok();
+            print(envelope.into_json())?;
+            if succeeded { Ok(()) } else { Err(Reported.into()) }
+        })
     }
 }

@@ -1,7 +1,7 @@
 use std::net::SocketAddr;
 
-use super::{Outcome, block_on, flags, print};
-use crate::demo;
+use super::{Outcome, block_on, flags, print, storage::Storage};
+use crate::{contract::Dialect, demo, gateway::Shared};
 
 /// Start the built-in shop API, and show a short tour through an MCP client
 #[derive(clap::Args)]
@@ -14,16 +14,20 @@ pub struct Demo {
     #[arg(long, value_name = "ADDR", value_parser = flags::address)]
     http: Option<SocketAddr>,
     #[command(flatten)]
+    storage: Storage,
+    #[command(flatten)]
     local: flags::LocalCaller,
 }
 
 impl Demo {
     pub(super) fn run(self) -> Outcome {
         block_on(async {
-            let shop = demo::Shop::start().await?;
             if !self.serve && self.http.is_none() {
+                let folder = tempfile::tempdir()?;
+                let shop = demo::Shop::start(Shared::temporary(folder.path()).await?.into()).await?;
                 return demo::tour(&shop, &mut |line| print(line)).await;
             }
+            let shop = demo::Shop::start(self.storage.shared(Dialect::Mcp, true).await?).await?;
             anstream::eprintln!("the shop API is at {}", shop.url);
             let mut caller = self.local.caller();
             caller.scopes.insert("refunds:write".into());

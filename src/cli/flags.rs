@@ -1,17 +1,11 @@
 //! Flags that several commands take. The selection says what is allowed; these say where it runs.
 
-use std::{
-    net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
-    sync::Arc,
-};
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 
 use clap::Args;
 use serde_json::{Map, Value};
 
-use crate::{
-    contract::{Caller, Dialect, Step, Tool},
-    gateway::{Sealer, Shared},
-};
+use crate::contract::{Caller, Dialect, Step, Tool};
 
 #[derive(Args)]
 pub struct DialectFlag {
@@ -94,12 +88,4 @@ pub fn address(text: &str) -> Result<SocketAddr, &'static str> {
             text.to_socket_addrs().ok().and_then(|mut all| all.next()).ok_or("write HOST:PORT, such as 127.0.0.1:8080")
         }
     }
-}
-
-pub fn shared(dialect: Dialect) -> anyhow::Result<Arc<Shared>> {
-    let sealer = match std::env::var_os("STRAIT_SECRET").filter(|secret| !secret.is_empty()) {
-        Some(secret) => Sealer::new(secret.as_encoded_bytes()),
-        None => Sealer::random_secret().and_then(|secret| Sealer::new(&secret)),
-    };
-    Ok(Shared { dialect, sealer: sealer.map_err(anyhow::Error::msg)? }.into())
 }

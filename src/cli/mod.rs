@@ -1,15 +1,18 @@
 //! The command line: a file for each command. Results go to standard output, and all else to standard error.
 
 mod add;
+mod approve;
 mod call;
 mod check;
 mod demo;
 mod flags;
 mod init;
 mod install;
+mod ledger;
 mod login;
 mod ops;
 mod serve;
+mod storage;
 mod tools;
 
 use std::{fmt::Display, io::Write, path::Path, process::ExitCode};
@@ -60,6 +63,8 @@ enum Command {
     Call(call::Call),
     Serve(serve::Serve),
     Install(install::Install),
+    Approve(approve::Approve),
+    Ledger(ledger::Ledger),
     Login(login::Login),
     /// Print the JSON Schema of a selection, for editors
     #[command(after_help = "Example:\n  strait schema > selection.schema.json")]
@@ -164,6 +169,8 @@ fn run(cli: Cli) -> Outcome {
         Command::Call(command) => command.run(&shell),
         Command::Serve(command) => command.run(&shell),
         Command::Install(command) => command.run(&shell),
+        Command::Approve(command) => command.run(),
+        Command::Ledger(command) => command.run(),
         Command::Login(command) => command.run(&shell),
         Command::Schema => print(format_args!("{:#}", schemars::schema_for!(Selection).to_value())),
         Command::Completions { shell } => {

@@ -6,10 +6,11 @@ use clap::builder::BoolishValueParser;
 use super::{
     Outcome, Shell, block_on, count,
     flags::{self, DialectFlag, LocalCaller},
+    storage::Storage,
 };
 use crate::{
-    contract::Auth,
-    gateway::{Gateway, Shared},
+    contract::{Auth, Catalog},
+    gateway::Gateway,
     identity::Issuer,
     mcp::{self, Access, Served, Server},
 };
@@ -30,6 +31,8 @@ pub struct Serve {
     read_only: bool,
     #[command(flatten)]
     dialect: DialectFlag,
+    #[command(flatten)]
+    storage: Storage,
     /// The OAuth issuer whose access tokens callers bring
     #[arg(long, env = "STRAIT_ISSUER", value_name = "URL", requires_all = ["http", "audience"], conflicts_with = "local", help_heading = "HTTP callers")]
     issuer: Option<String>,
@@ -51,10 +54,18 @@ fn audience(text: &str) -> Result<String, &'static str> {
 
 impl Serve {
     pub(super) fn run(self, shell: &Shell) -> Outcome {
-        let shared = flags::shared(self.dialect.dialect)?;
-        let gateways = self.selections.iter().map(|path| self.gateway(shell, path, &shared));
-        let served = Served::new(gateways.collect::<anyhow::Result<_>>()?)?;
+        let catalogs =
+            self.selections.iter().map(|path| self.catalog(shell, path)).collect::<anyhow::Result<Vec<_>>>()?;
         block_on(async {
+            let shared = self.storage.shared(self.dialect.dialect, catalogs.iter().any(Catalog::needs_store)).await?;
+            let gateway = |(catalog, path): (Catalog, &PathBuf)| {
+                let gateway = Gateway::new(catalog, shared.clone());
+                gateway.ready(true).map(|()| gateway).map_err(|why| anyhow!("cannot serve {}: {why}", path.display()))
+            };
+            let served = Served::new(
+                catalogs.into_iter().zip(&self.selections).map(gateway).collect::<anyhow::Result<_>>()?,
+                shared,
+            )?;
             let mut access = Access { issuer: None, hosts: self.allow_host.clone() };
             if let Some((issuer, audience)) = self.issuer.as_ref().zip(self.audience.as_ref()) {
                 access.issuer = Some(Issuer::new(issuer, audience).await.map_err(anyhow::Error::msg)?);
@@ -63,8 +74,8 @@ impl Serve {
         })
     }
 
-    fn gateway(&self, shell: &Shell, path: &std::path::Path, shared: &Arc<Shared>) -> anyhow::Result<Gateway> {
-        let mut catalog = shell.catalog(path, shared.dialect)?;
+    fn catalog(&self, shell: &Shell, path: &std::path::Path) -> anyhow::Result<Catalog> {
+        let mut catalog = shell.catalog(path, self.dialect.dialect)?;
         catalog.tools.retain(|_, tool| !(self.read_only && tool.risk.is_write()));
         match (&catalog.upstream.auth, &self.issuer) {
             (Some(Auth::TokenExchange(_)), None) => {
@@ -73,10 +84,8 @@ impl Serve {
             (Some(Auth::Login(_)), Some(_)) => {
                 bail!("`login` is one user's own, and cannot serve the callers of --issuer; use `token_exchange`")
             }
-            _ => {}
+            _ => Ok(catalog),
         }
-        let gateway = Gateway::new(catalog, shared.clone());
-        gateway.ready(true).map(|()| gateway).map_err(|why| anyhow!("cannot serve {}: {why}", path.display()))
     }
 }
 
@@ -97,7 +106,8 @@ pub(super) async fn serve(server: Server, http: Option<SocketAddr>, access: Acce
     }
     let announce =
         |place: &str| anstream::eprintln!("serving {} of {} {place}", count(shown, "tool"), server.served.name);
-    match http {
+    let shared = server.served.shared.clone();
+    let outcome = match http {
         Some(address) => {
             let listener = mcp::listen(address, &access).await?;
             announce(&format!("at http://{}/mcp", listener.local_addr()?));
@@ -107,5 +117,9 @@ pub(super) async fn serve(server: Server, http: Option<SocketAddr>, access: Acce
             announce("on standard input and output");
             mcp::serve_streams(server, tokio::io::stdin(), tokio::io::stdout()).await
         }
-    }
+    };
+    shared.calls.close();
+    shared.calls.wait().await;
+    shared.audit.flush();
+    outcome
 }

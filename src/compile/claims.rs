@@ -103,15 +103,8 @@ impl<'d> Compiler<'d, '_> {
         }
     }
 
-    /// The slot for a place that the selection names, if it may be named.
-    pub(super) fn locate(
-        &mut self,
-        claims: &mut Claims<'_>,
-        place: &Place,
-        undeclared: Option<Types>,
-        by_model: bool,
-        at: &At,
-    ) -> Option<Slot> {
+    /// Whether the place is free, and is not one that the transport keeps.
+    pub(super) fn may_claim(&mut self, claims: &Claims<'_>, place: &Place, by_model: bool, at: &At) -> bool {
         if let Place::Parameter(Location::Header, name) = place {
             let name = name.to_ascii_lowercase();
             let steers = STEERING_HEADERS.contains(&name.as_str()) || name.starts_with("x-forwarded-");
@@ -127,7 +120,7 @@ impl<'d> Compiler<'d, '_> {
                     format!("`{place}` belongs to the transport or the credential, or could redirect the call"),
                     fix,
                 );
-                return None;
+                return false;
             }
         }
         if let Some(other) =
@@ -135,8 +128,21 @@ impl<'d> Compiler<'d, '_> {
         {
             let message = format!("`{place}` overlaps `{}`, which `{}` fills", other.slot.place, other.at);
             self.diagnostics.add_key(Code::ConflictingPlaces, at, message, "fill each place once");
-            return None;
+            return false;
         }
+        true
+    }
+
+    /// The slot for a place that the selection names, if it may be named.
+    pub(super) fn locate(
+        &mut self,
+        claims: &mut Claims<'_>,
+        place: &Place,
+        undeclared: Option<Types>,
+        by_model: bool,
+        at: &At,
+    ) -> Option<Slot> {
+        self.may_claim(claims, place, by_model, at).then_some(())?;
         if matches!(place, Place::Body(Steps(steps)) if steps.iter().any(|step| matches!(step, Step::Index(index) if *index > MAX_POSITION)))
         {
             let fix = "put a number that is a field's name in double quotes";
@@ -236,7 +242,7 @@ impl<'d> Compiler<'d, '_> {
             }
             Value::Null if !claims.request.sends_null(place) || *place == Place::BODY => Filler::Nothing,
             Value::Null => Filler::Server(Source::Fixed(Value::Null)),
-            _ if self.unset.under(&at).is_some() => Filler::Server(Source::Fixed(value.clone())),
+            _ if self.variables.unset_under(&at).is_some() => Filler::Server(Source::Fixed(value.clone())),
             _ => {
                 let is_header = place.location() == Some(Location::Header) && slot.schema.types.has(Types::STRING);
                 let value = self.as_written(value, if is_header { Types::STRING } else { slot.schema.types }, &at);

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{Compiler, arguments::Candidate, base_url, free_name, is_argument_name, slots::variants, snake_case};
 use crate::{
-    contract::{CURSOR, LIMIT, Output, Place, Risk, Steps, Types},
+    contract::{CURSOR, IDEMPOTENCY_KEY, LIMIT, Output, Place, Risk, Steps, Types},
     selection::{self, At, Code, Severity},
     spec::{Entry, Operation},
     text::{one_line, shorten},
@@ -188,7 +188,7 @@ impl<'d, 't> Compiler<'d, 't> {
             lines.extend(inputs(&candidates, &[LIMIT, CURSOR]).into_iter().chain(paging.lines));
             output.from = Place::Body(paging.items);
         } else {
-            lines.extend(inputs(&candidates, &[]));
+            lines.extend(inputs(&candidates, if risk.is_write() { &[IDEMPOTENCY_KEY] } else { &[] }));
         }
         lines.extend(self.draft_output(&output));
         Some(lines.iter().fold(format!("{name}:\n"), |mut text, line| {

@@ -20,6 +20,7 @@ mod schema;
 mod slots;
 mod tool;
 mod upstream;
+mod writes;
 
 use std::{cell::OnceCell, collections::HashSet, sync::Arc};
 
@@ -29,7 +30,7 @@ use self::schema::Lowering;
 pub use self::{draft::*, exclusions::*, lints::lint, names::*, review_lints::*, upstream::base_url};
 use crate::{
     contract::{Catalog, Place, Rate, Tool, caller_paths},
-    selection::{At, Diagnostics, Positions, Selection, Unset},
+    selection::{At, Diagnostics, Positions, Selection, Variables},
     spec::Index,
 };
 
@@ -41,7 +42,7 @@ pub type Arena = typed_arena::Arena<Value>;
 pub struct Compiler<'d, 't> {
     pub index: &'d Index<'d, 't>,
     pub selection: &'d Selection,
-    unset: &'d Unset,
+    variables: &'d Variables,
     lowering: Lowering<'d, 't>,
     diagnostics: Diagnostics,
     text: &'d str,
@@ -57,14 +58,14 @@ impl<'d, 't> Compiler<'d, 't> {
         index: &'d Index<'d, 't>,
         selection: &'d Selection,
         text: &'d str,
-        unset: &'d Unset,
+        variables: &'d Variables,
         arena: &'d Arena,
     ) -> Self {
         let lowering = Lowering::new(index.document, arena);
         Self {
             index,
             selection,
-            unset,
+            variables,
             lowering,
             diagnostics: Diagnostics::default(),
             text,
@@ -88,6 +89,7 @@ impl<'d, 't> Compiler<'d, 't> {
         self.check_shared_places();
         self.check_guarded_reads();
         self.check_unused_lookups();
+        let caller_reads = caller_paths(tools.iter().flat_map(Tool::expressions));
         let identity = caller_paths(tools.iter().flat_map(Tool::scoping));
         let schemas = Arc::new(std::mem::take(&mut self.lowering.schemas));
         let tools = tools.into_iter().map(|mut tool| {
@@ -95,7 +97,8 @@ impl<'d, 't> Compiler<'d, 't> {
             tool.policy.lookups.iter_mut().for_each(|lookup| lookup.schemas = schemas.clone());
             (tool.name.clone(), Arc::new(tool))
         });
-        let catalog = Catalog { name: selection.name.clone(), upstream, rate, tools: tools.collect(), identity };
+        let catalog =
+            Catalog { name: selection.name.clone(), upstream, rate, tools: tools.collect(), identity, caller_reads };
         (catalog, self.diagnostics)
     }
 }

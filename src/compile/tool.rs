@@ -12,9 +12,10 @@ use super::{
     is_tool_name,
     slots::Shape,
     snake_case,
+    upstream::{fingerprint, is_secret},
 };
 use crate::{
-    contract::{BaseUrl, Dialect, Fill, Place, Risk, Route, Tool, caller_paths},
+    contract::{BaseUrl, Dialect, Fill, Place, Risk, Route, Source, Tool, caller_paths},
     selection::{self, At, Code, Expression, suggest},
     spec::{Entry, Operation, server_url},
 };
@@ -53,7 +54,12 @@ impl<'d, 't> Compiler<'d, 't> {
                 "page only `read_only` tools",
             );
         }
-        let own = if written.pagination.is_some() { super::paging::own_arguments() } else { Default::default() };
+        let idempotency = self.idempotency(written, risk, &mut claims, at);
+        let own = match &written.pagination {
+            Some(_) => super::paging::own_arguments(),
+            None if risk.is_write() => super::writes::own_arguments(written),
+            None => IndexMap::new(),
+        };
         let can_clear = entry.method == "PUT" || entry.method == "PATCH";
         let wanted = Wanted { inputs: &written.input, others: written.other_inputs, can_clear, own };
         let (mut input, fills) = self.arguments(&mut claims, wanted, at);
@@ -101,6 +107,15 @@ impl<'d, 't> Compiler<'d, 't> {
             errors: self.error_rules(&written.errors, &names, at),
             rate: self.call_rate(written.rate, &at.key("rate")),
             policy,
+            confirm: self.confirm(written.confirm.as_ref(), risk, &names, at),
+            spend: written.spend.as_ref().and_then(|spend| self.spend(spend, &names, at)),
+            idempotency,
+            sensitive: written
+                .input
+                .iter()
+                .filter(|(_, input)| input.as_ref().is_some_and(selection::Input::is_sensitive))
+                .map(|(name, _)| name.clone())
+                .collect(),
             protect: protect.concat().into(),
             waived: self.waivers(&written.waive, at),
             ..Tool::new(name, &entry.label, input, route, output)
@@ -203,6 +218,22 @@ impl<'d, 't> Compiler<'d, 't> {
         };
         let reserved =
             claims.all.iter().filter(is_reserved).map(|claim| claim.slot.place.clone()).chain(claims.barred).collect();
+        let spelling = |claim: &Claim<'_>| {
+            let secret = match &claim.filler {
+                Filler::Server(Source::Fixed(Value::String(text)))
+                    if claim.at.is_shared() && is_secret(&claim.slot.place) =>
+                {
+                    Some(fingerprint(text))
+                }
+                _ => None,
+            };
+            Some((
+                Some(claim.slot.place.clone()),
+                self.variables.written_under(&claim.at).map(String::from).or(secret)?,
+            ))
+        };
+        let url = self.variables.written_under(&at.key("url")).map(|text| (None, text.into()));
+        let spellings = claims.all.iter().filter_map(spelling).chain(url).collect();
         let request = claims.request;
         let parameters = request.parameters.into_iter().map(|(parameter, _)| parameter).collect();
         Some(Route {
@@ -215,6 +246,7 @@ impl<'d, 't> Compiler<'d, 't> {
             fills,
             reserved,
             rivals: self.rivals(entry),
+            spellings,
         })
     }
 

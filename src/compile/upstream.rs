@@ -34,6 +34,15 @@ pub fn base_url(text: &str) -> Result<Url, (&'static str, &'static str)> {
     }
 }
 
+pub fn is_secret(place: &Place) -> bool {
+    looks_like(&place.to_string()) == Some(Kind::Credential) || place.to_string().to_lowercase().ends_with("-key")
+}
+
+/// Stands for a secret in a lock: enough to see that it changed.
+pub fn fingerprint(secret: &str) -> String {
+    format!("[masked {}]", &crate::text::sha256(secret.as_bytes())[..8])
+}
+
 fn is_private(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback() || address.is_private(),
@@ -69,10 +78,6 @@ impl Compiler<'_, '_> {
                 "use `bearer`, `basic` or `api_key`",
             );
         }
-        let is_secret = |place: &Place| {
-            looks_like(&place.to_string()) == Some(Kind::Credential)
-                || place.to_string().to_lowercase().ends_with("-key")
-        };
         let fixed_secrets = written
             .fixed
             .iter()
@@ -81,7 +86,7 @@ impl Compiler<'_, '_> {
         let url = self.url(&written.url, &at.key("url"));
         Upstream {
             // A variable that is missing anywhere in the block stops calls, or they would carry its name as a value.
-            url: self.unset.under(&at).map_or(url, |name| Err(unset(name))),
+            url: self.variables.unset_under(&at).map_or(url, |name| Err(unset(name))),
             auth: written.auth.clone(),
             timeout: written.timeout.map_or(DEFAULT_TIMEOUT, |period| period.0),
             retries: written.retries.unwrap_or(DEFAULT_RETRIES),
@@ -112,7 +117,7 @@ impl Compiler<'_, '_> {
     }
 
     fn check_oauth(&mut self, auth: &Auth, at: &At) {
-        let Some(settings) = auth.oauth().filter(|_| self.unset.under(at).is_none()) else { return };
+        let Some(settings) = auth.oauth().filter(|_| self.variables.unset_under(at).is_none()) else { return };
         let is_login = matches!(auth, Auth::Login(_));
         let is_safe = |text: &str| {
             Url::parse(text).is_ok_and(|url| is_confidential(&url) || (url.scheme() == "http" && is_private(&url)))
@@ -149,7 +154,7 @@ impl Compiler<'_, '_> {
     }
 
     pub(super) fn url(&mut self, text: &str, at: &At) -> BaseUrl {
-        if let Some(name) = self.unset.under(at) {
+        if let Some(name) = self.variables.unset_under(at) {
             return Err(unset(name));
         }
         let url = base_url(text).map_err(|(problem, fix)| {

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 pub struct Caller {
     /// What cursors, rates and records are bound to. A subject is unique only within its issuer.
     pub id: String,
+    pub issuer: Option<String>,
     pub scopes: BTreeSet<String>,
     /// `caller`, as expressions see it.
     pub facts: Value,
@@ -26,18 +27,37 @@ impl Caller {
         if let Some(subject) = subject {
             facts["subject"] = subject.into();
         }
-        Self { id: json!([issuer, subject]).to_string(), scopes, facts, token: None }
+        Self { id: json!([issuer, subject]).to_string(), issuer: issuer.map(String::from), scopes, facts, token: None }
     }
 
-    /// All that the token grants, without what differs from one token to the next.
+    /// `caller`, without the claims that differ from one token to the next.
+    fn lasting(&self) -> Value {
+        let mut facts = self.facts.clone();
+        facts["claims"]
+            .as_object_mut()
+            .into_iter()
+            .for_each(|claims| claims.retain(|name, _| !["exp", "iat", "nbf", "jti"].contains(&name.as_str())));
+        facts
+    }
+
+    /// All that the token grants.
     pub fn grant(&self) -> String {
-        let mut claims = self.facts["claims"].as_object().cloned().unwrap_or_default();
-        claims.retain(|name, _| !["exp", "iat", "nbf", "jti"].contains(&name.as_str()));
-        super::canonical(&json!([self.id, claims]))
+        super::canonical(&json!([self.id, self.lasting()]))
     }
 
-    /// Just the given parts of `caller`.
-    pub fn excerpt(&self, paths: &[super::Steps]) -> Value {
-        paths.iter().filter_map(|path| Some((path.to_string(), path.get(&self.facts)?.clone()))).collect()
+    /// Who this is, with the given parts of `caller`. It stays the same when the token is renewed.
+    pub fn identity(&self, paths: &[super::Steps]) -> Value {
+        let facts = if paths.is_empty() { Value::Null } else { self.lasting() };
+        json!([
+            self.id,
+            paths.iter().filter_map(|path| Some((path.to_string(), path.get(&facts)?.clone()))).collect::<Value>()
+        ])
+    }
+
+    /// The caller in a few words, for a person who approves or settles a write.
+    pub fn label(&self, paths: &[super::Steps]) -> String {
+        let claims =
+            paths.iter().filter_map(|path| Some(format!(" {}={}", path.0.get(1)?.key(), path.get(&self.facts)?)));
+        self.facts["subject"].as_str().unwrap_or("local").to_owned() + &claims.collect::<String>()
     }
 }

@@ -36,14 +36,14 @@ impl Display for ErrorCode {
 }
 
 /// Why a call failed. What is meant for the log has no way into a result.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Failure {
     pub code: ErrorCode,
     pub message: String,
     pub retryable: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_after_ms: Option<u64>,
-    #[serde(skip_serializing_if = "Map::is_empty")]
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub details: Box<Map<String, Value>>,
     #[serde(skip)]
     pub for_log: Option<String>,
@@ -136,14 +136,21 @@ pub struct Meta {
     pub observed_at: Option<jiff::Timestamp>,
     pub request_id: String,
     pub version: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub write_id: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub replayed: bool,
+}
+
+pub fn new_id() -> String {
+    uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string()
 }
 
 impl Meta {
     pub fn new(tool: &super::Tool) -> Self {
-        let request_id = uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string();
         Self {
             source: crate::text::shorten(&tool.operation, 240),
-            request_id,
+            request_id: new_id(),
             version: tool.version.to_string(),
             ..Self::default()
         }

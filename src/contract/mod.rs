@@ -45,6 +45,7 @@ mod paging;
 mod place;
 mod policy;
 mod rate;
+mod record;
 mod request;
 mod schema;
 mod shown;
@@ -52,8 +53,9 @@ mod tool;
 mod upstream;
 mod validator;
 mod view;
+mod writes;
 
 pub use self::{
     caller::*, definition::*, dialect::*, envelope::*, explain::Problem, input::*, media::*, output::*, paging::*,
-    place::*, policy::*, rate::*, request::*, schema::*, tool::*, upstream::*, validator::*, view::*,
+    place::*, policy::*, rate::*, request::*, schema::*, tool::*, upstream::*, validator::*, view::*, writes::*,
 };

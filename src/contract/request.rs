@@ -20,6 +20,8 @@ pub struct Route {
     /// The places that the server fills or leaves out, whatever a map argument or a next link says.
     pub reserved: Vec<Place>,
     pub rivals: Vec<Rival>,
+    /// How the selection wrote a place, or the base URL, whose value is the deployment's or is secret.
+    pub spellings: Vec<(Option<Place>, String)>,
 }
 
 /// Another operation's route, as a pattern for each segment in which it differs.

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BaseUrl, Caller, ErrorRule, Input, Output, Paging, Policy, Protection, Rate, Route, Schemas, Source, Step, Steps,
-    Upstream,
+    BaseUrl, Caller, Confirm, ErrorRule, Idempotency, Input, Output, Paging, Policy, Protection, Rate, Route, Schemas,
+    Source, Spend, Step, Steps, Summary, Upstream,
 };
 use crate::expr::Expr;
 
@@ -21,9 +21,15 @@ pub struct Catalog {
     pub tools: IndexMap<String, Arc<Tool>>,
     /// The parts of `caller` that decide whose records a call reaches. One subject may act for several tenants.
     pub identity: Vec<Steps>,
+    /// The parts of `caller` that any expression reads.
+    pub caller_reads: Vec<Steps>,
 }
 
 impl Catalog {
+    pub fn needs_store(&self) -> bool {
+        self.tools.values().any(|tool| tool.risk.is_write() || tool.confirm.is_some())
+    }
+
     pub fn urls(&self) -> impl Iterator<Item = &BaseUrl> {
         self.tools
             .values()
@@ -50,12 +56,18 @@ pub struct Tool {
     pub errors: Vec<ErrorRule>,
     pub rate: Option<Rate>,
     pub policy: Policy,
+    pub confirm: Option<Confirm>,
+    pub spend: Option<Spend>,
+    pub idempotency: Idempotency,
+    /// The arguments that the audit log masks.
+    pub sensitive: BTreeSet<String>,
     pub protect: Arc<[Protection]>,
     /// The parts of `caller` without which every call would be refused.
     pub needs: Vec<Steps>,
     /// The reason for each lint that does not apply.
     pub waived: IndexMap<String, String>,
     pub schemas: Arc<Schemas>,
+    pub hash: std::sync::OnceLock<String>,
 }
 
 /// The parts of `caller` that expressions read, each down to one claim.
@@ -87,6 +99,11 @@ impl Tool {
             needs: Vec::new(),
             waived: IndexMap::new(),
             schemas: Arc::default(),
+            confirm: None,
+            spend: None,
+            idempotency: Idempotency::default(),
+            sensitive: BTreeSet::new(),
+            hash: Default::default(),
         }
     }
 
@@ -108,7 +125,13 @@ impl Tool {
 
     pub fn expressions(&self) -> Vec<&Expr> {
         let errors = self.with_lookups().flat_map(|each| &each.errors).map(|rule| &rule.condition);
-        self.scoping().into_iter().chain(self.policy.allow.iter().map(|rule| &rule.condition)).chain(errors).collect()
+        let confirm = self.confirm.iter().flat_map(|confirm| {
+            let summary = if let Some(Summary::Computed(expr)) = &confirm.summary { Some(expr) } else { None };
+            confirm.condition.iter().chain(summary)
+        });
+        let rules =
+            self.policy.allow.iter().map(|rule| &rule.condition).chain(self.spend.iter().map(|spend| &spend.amount));
+        self.scoping().into_iter().chain(rules).chain(confirm).chain(errors).collect()
     }
 
     pub fn reads_lookup(&self, expr: &Expr) -> bool {

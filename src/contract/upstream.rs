@@ -99,6 +99,17 @@ impl Auth {
         }
     }
 
+    /// Whose credential this is, as far as that can be told without reading it, as a secret may be rotated.
+    pub fn holder(&self) -> String {
+        match (self, self.oauth(), self.secret()) {
+            (Self::Basic { username, .. }, ..) => username.clone(),
+            (_, Some(settings), _) => settings.client_id.clone(),
+            (.., Some(Secret::Env(name))) => name.clone(),
+            (.., Some(Secret::File(path))) => path.file_name().unwrap_or_default().display().to_string(),
+            (.., None) => String::new(),
+        }
+    }
+
     pub fn oauth(&self) -> Option<&OAuth> {
         match self {
             Self::ClientCredentials(settings) | Self::TokenExchange(settings) | Self::Login(settings) => Some(settings),

@@ -25,7 +25,42 @@ pub enum Reading {
 }
 
 pub fn json_schema(schemas: &Schemas, root: &Schema, reading: Reading) -> Value {
-    let mut writer = Writer { schemas, named: IndexSet::new(), pending: VecDeque::new() };
+    write(schemas, root, reading, false)
+}
+
+/// For people: with every description, and with each definition that is used once written in its place.
+pub fn described_schema(schemas: &Schemas, root: &Schema, reading: Reading) -> Value {
+    fn each_reference(value: &mut Value, visit: &mut dyn FnMut(&mut Value, usize)) {
+        if let Some(index) = value["$ref"].as_str().and_then(|target| target.strip_prefix("#/$defs/")?.parse().ok()) {
+            visit(value, index);
+        }
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|item| each_reference(item, visit)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| each_reference(field, visit)),
+            _ => {}
+        }
+    }
+    let mut document = write(schemas, root, reading, true);
+    let mut uses = std::collections::HashMap::<usize, usize>::new();
+    each_reference(&mut document, &mut |_, index| *uses.entry(index).or_default() += 1);
+    let Some(Value::Object(all)) = document.as_object_mut().and_then(|document| document.shift_remove("$defs")) else {
+        return document;
+    };
+    // JSON parsers stop at 128 levels, so only the first definitions, which are the outer ones, are written in place.
+    let (mut once, shared): (Map<_, _>, Map<_, _>) = all
+        .into_iter()
+        .partition(|(name, _)| name.parse().is_ok_and(|index: usize| index < 32 && uses.get(&index) == Some(&1)));
+    if !shared.is_empty() {
+        document["$defs"] = shared.into();
+    }
+    each_reference(&mut document, &mut |value, index| {
+        once.shift_remove(&index.to_string()).into_iter().for_each(|definition| *value = definition)
+    });
+    document
+}
+
+fn write(schemas: &Schemas, root: &Schema, reading: Reading, described: bool) -> Value {
+    let mut writer = Writer { schemas, described, named: IndexSet::new(), pending: VecDeque::new() };
     let mut document = writer.schema(root, reading);
     let mut definitions = Map::new();
     while let Some((id, reading)) = writer.pending.pop_front() {
@@ -55,6 +90,7 @@ pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
 
 struct Writer<'s> {
     schemas: &'s Schemas,
+    described: bool,
     named: IndexSet<(SchemaId, Reading)>,
     pending: VecDeque<(SchemaId, Reading)>,
 }
@@ -86,6 +122,10 @@ impl Writer<'_> {
             return false.into();
         }
         let mut out = Map::new();
+        if self.described && reading == Reading::Input {
+            let words = Vec::from_iter(schema.description.iter().chain(&schema.note).map(String::as_str)).join(" ");
+            out.extend((!words.is_empty()).then(|| ("description".into(), words.into())));
+        }
         if schema.types != Types::ANY {
             out.insert("type".into(), schema.types.keyword());
         }

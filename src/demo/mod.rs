@@ -10,7 +10,7 @@ use anyhow::Context;
 pub use self::tour::tour;
 use crate::{
     contract::{Caller, Dialect},
-    gateway::{Gateway, Sealer, Shared},
+    gateway::{Gateway, Shared},
     load::Source,
     mcp::{Served, Server},
 };
@@ -24,7 +24,7 @@ pub struct Shop {
 }
 
 impl Shop {
-    pub async fn start() -> anyhow::Result<Self> {
+    pub async fn start(shared: Arc<Shared>) -> anyhow::Result<Self> {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         let url: url::Url = format!("http://{}", listener.local_addr()?).parse()?;
         tokio::spawn(async { axum::serve(listener, shop::router()).await });
@@ -34,9 +34,7 @@ impl Shop {
             .compile(Dialect::Mcp)
             .with_context(|| format!("the demo does not compile: {:?}", source.diagnostics))?;
         catalog.upstream.direct = true;
-        let sealer = Sealer::random_secret().and_then(|secret| Sealer::new(&secret)).map_err(anyhow::Error::msg)?;
-        let gateway = Gateway::new(catalog, Arc::new(Shared { dialect: Dialect::Mcp, sealer }));
-        Ok(Self { url, served: Arc::new(Served::new(vec![gateway])?) })
+        Ok(Self { url, served: Arc::new(Served::new(vec![Gateway::new(catalog, shared.clone())], shared)?) })
     }
 
     pub fn server(&self, caller: Caller) -> Server {

@@ -1,79 +1,85 @@
-//! A short tour of the shop's tools. Every line that it shows is what a real MCP client got.
+//! A short tour of the shop's tools. Every line after a `<` or a `?` is what a real MCP client got.
 
-use rmcp::{RoleClient, ServiceExt, model::CallToolRequestParams, service::RunningService};
 use serde_json::{Value, json};
 
 use super::Shop;
-use crate::{contract::Caller, mcp};
+use crate::{contract::Caller, mcp::Agent};
 
 type Say<'s> = &'s mut dyn FnMut(String) -> anyhow::Result<()>;
 
-struct Agent {
-    client: RunningService<RoleClient, ()>,
+struct Visitor {
+    agent: Agent,
     label: String,
 }
 
-impl Agent {
-    async fn connect(shop: &Shop, subject: &str, tenant: &str, scope: &str) -> anyhow::Result<Self> {
+impl Visitor {
+    /// `agrees` is what they say to a confirmation, if their client can ask.
+    async fn arrive(shop: &Shop, label: &str, scope: &str, agrees: Option<bool>) -> anyhow::Result<Self> {
+        let (subject, tenant) = label.split_once('@').unwrap_or_default();
         let caller = Caller::new(
             None,
             Some(subject),
             [scope.into()].into(),
             [("tenant".into(), tenant.into())].into_iter().collect(),
         );
-        let (near, far) = tokio::io::duplex(1 << 16);
-        let (input, output) = tokio::io::split(far);
-        tokio::spawn(mcp::serve_streams(shop.server(caller), input, output));
-        Ok(Self { client: ().serve(near).await?, label: format!("{subject}@{tenant}") })
+        Ok(Self { agent: Agent::connect(shop.server(caller), agrees).await?, label: label.into() })
     }
 
     async fn list(&self, say: Say<'_>) -> anyhow::Result<()> {
-        let tools = self.client.list_all_tools().await?;
-        say(format!(
-            "  {} > tools/list\n  < {}",
-            self.label,
-            tools.iter().map(|tool| tool.name.as_ref()).collect::<Vec<_>>().join(", ")
-        ))
+        let tools = self.agent.tools().await?;
+        let names: Vec<_> = tools.iter().filter_map(|tool| tool["name"].as_str()).collect();
+        say(format!("  > {}: tools/list\n  < {}", self.label, names.join(", ")))
     }
 
-    async fn call(&self, say: Say<'_>, tool: &'static str, arguments: Value) -> anyhow::Result<()> {
-        let request =
-            CallToolRequestParams::new(tool).with_arguments(arguments.as_object().cloned().unwrap_or_default());
-        let envelope = self.client.call_tool(request).await?.structured_content.unwrap_or_default();
-        let answer = match envelope.get("error") {
-            Some(error) => format!(
-                "{}: {}",
-                error["code"].as_str().unwrap_or_default(),
-                error["message"].as_str().unwrap_or_default()
-            ),
-            None => envelope["data"].to_string(),
-        };
-        say(format!("  {} > {tool} {arguments}\n  < {answer}", self.label))
+    async fn call(&self, say: Say<'_>, tool: &str, arguments: Value) -> anyhow::Result<()> {
+        say(format!("  > {}: {tool} {arguments}", self.label))?;
+        let envelope = self.agent.call(tool, arguments.as_object().cloned().unwrap_or_default()).await?;
+        self.agent
+            .questions()
+            .iter()
+            .try_for_each(|question| say(format!("  ? {}", crate::text::one_line(question))))?;
+        let Some(envelope) = envelope else { return say("  < unknown tool".into()) };
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let (error, meta) = (&envelope["error"], &envelope["meta"]);
+        let write = meta
+            .get("write_id")
+            .map(|id| format!("  (write {:.8}{})", text(id), if meta["replayed"] == true { ", replayed" } else { "" }));
+        say(match error.is_null() {
+            true => format!("  < {}{}", envelope["data"], write.unwrap_or_default()),
+            false => format!("  < {}: {}", text(&error["code"]), text(&error["message"])),
+        })
     }
 }
 
 pub async fn tour(shop: &Shop, say: Say<'_>) -> anyhow::Result<()> {
-    let agent = Agent::connect(shop, "ben", "acme", "refunds:write").await?;
-    say(
-        "The shop API has eight operations. A support agent sees those that the selection and its scopes allow.".into()
-    )?;
-    agent.list(say).await?;
+    let ben = Visitor::arrive(shop, "ben@acme", "refunds:write", None).await?;
+    let cho = Visitor::arrive(shop, "cho@globex", "refunds:write", None).await?;
+    let refund = |amount: u32| json!({"order_id": "ord_1", "amount_usd": amount});
+    let user = |id: &str| json!({"user_id": id});
+
+    say("The shop API has eight operations, and trusts its caller. A support agent sees three.".into())?;
+    ben.list(say).await?;
+    ben.call(say, "delete_user", user("usr_2")).await?;
     say("\nA result holds the chosen fields, and no email address or staff note.".into())?;
-    agent.call(say, "get_order", json!({"order_id": "ord_1"})).await?;
+    ben.call(say, "get_order", json!({"order_id": "ord_1"})).await?;
     say("\nA call outside the contract never reaches the API.".into())?;
-    agent.call(say, "refund_order", json!({"order_id": "ord_1", "amount_usd": 9000})).await?;
-    agent.call(say, "get_order", json!({"order_id": "../tenants/acme"})).await?;
-    say("\nA call inside it does, and the API's failures have stable codes.".into())?;
-    agent.call(say, "refund_order", json!({"order_id": "ord_1", "amount_usd": 20})).await?;
-    agent.call(say, "get_order", json!({"order_id": "ord_999"})).await?;
-    say(
-        "\nThe API trusts its caller. Through Strait, an agent of the other tenant sees its own orders, and not ord_1."
-            .into(),
-    )?;
-    let other = Agent::connect(shop, "cho", "globex", "refunds:write").await?;
-    agent.call(say, "list_orders", json!({"limit": 1})).await?;
-    other.call(say, "list_orders", json!({"limit": 1})).await?;
-    other.call(say, "get_order", json!({"order_id": "ord_1"})).await?;
-    other.call(say, "refund_order", json!({"order_id": "ord_1", "amount_usd": 20})).await?;
+    ben.call(say, "refund_order", refund(9000)).await?;
+    say("\nTwo tenants share the server. Each sees its own orders, and the other's do not exist.".into())?;
+    ben.call(say, "list_orders", json!({"limit": 1})).await?;
+    cho.call(say, "list_orders", json!({"limit": 1})).await?;
+    cho.call(say, "get_order", json!({"order_id": "ord_1"})).await?;
+    cho.call(say, "refund_order", refund(20)).await?;
+    say("\nA repeated write happens once.".into())?;
+    ben.call(say, "refund_order", refund(20)).await?;
+    ben.call(say, "refund_order", refund(20)).await?;
+
+    say("\nAn administrator cannot delete another tenant's user, or anyone without a confirmation.".into())?;
+    let ana = Visitor::arrive(shop, "ana@acme", "users:admin", None).await?;
+    ana.call(say, "delete_user", user("usr_3")).await?;
+    ana.call(say, "delete_user", user("usr_2")).await?;
+    say("\nIn a client that can ask, she says yes. The user is deleted once.".into())?;
+    let ana = Visitor::arrive(shop, "ana@acme", "users:admin", Some(true)).await?;
+    ana.call(say, "delete_user", user("usr_2")).await?;
+    ana.call(say, "delete_user", user("usr_2")).await?;
     say("\nNext: `strait init YOUR_OPENAPI_DOCUMENT`, or `strait demo --serve` for your own client.".into())
 }

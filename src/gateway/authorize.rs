@@ -6,6 +6,7 @@ use super::{Call, Permitted, Valid, errors, shape};
 use crate::{
     contract::{Allow, CURSOR, Check, ErrorCode, Failure, Place, Tool},
     expr::Expr,
+    observe::Decision,
 };
 
 fn denied(message: impl Into<String>) -> Failure {
@@ -43,13 +44,18 @@ impl Call<'_> {
         self.allow_all(false)?;
         self.facts.lookups.clear();
         for lookup in &policy.lookups {
-            let record = self.look_up(lookup).await?;
+            let record = Box::pin(self.look_up(lookup)).await?;
             self.facts.lookups.insert(lookup.name.clone(), record);
         }
         (self.meta.status, self.meta.observed_at) = (None, None);
         self.allow_all(true)?;
-        let request = valid.request.map_or_else(|| self.encode(self.tool, valid.position.as_ref()), Ok)?;
-        Ok(Permitted { request, position: valid.position })
+        let request = match valid.request {
+            Some(request) => request,
+            None => self.encode(self.tool, valid.position.as_ref()).inspect(|request| self.note_request(request))?,
+        };
+        self.tool.spend.iter().try_for_each(|spend| self.spending(spend).map(drop))?;
+        self.line.policy = Decision::Allowed;
+        Ok(Permitted { request, position: valid.position, write: valid.write })
     }
 
     /// Checks the rules that read a lookup, or those that do not. The latter come first, and spare the API a request.
@@ -108,6 +114,10 @@ impl Call<'_> {
         let checks_ownership = self.tool.with_lookups().any(|each| each.output.keep_if.is_some());
         if failure.code != ErrorCode::NotFound || !checks_ownership {
             return failure;
+        }
+        // The log tells the two apart: here the API had the record.
+        if self.meta.status.is_some_and(|status| status < 300) && failure.message == errors::NO_RECORD {
+            self.line.policy = Decision::Denied;
         }
         (self.meta.status, self.meta.observed_at) = (Some(404), None);
         errors::not_found()

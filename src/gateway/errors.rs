@@ -11,7 +11,7 @@ use crate::{
 
 const MAX_MESSAGE_CHARS: usize = 500;
 
-const NO_RECORD: &str = "No such record was found. Check its identifiers.";
+pub const NO_RECORD: &str = "No such record was found. Check its identifiers.";
 
 pub fn not_found() -> Failure {
     Failure::new(ErrorCode::NotFound, NO_RECORD)
@@ -20,6 +20,17 @@ pub fn not_found() -> Failure {
 pub fn unknown_outcome() -> Failure {
     let advice = "The write was sent, and there is no sure answer. Do not repeat it; read the record to see whether it happened.";
     Failure::new(ErrorCode::OutcomeUnknown, advice)
+}
+
+pub fn of_store(cause: impl std::fmt::Display) -> Failure {
+    Failure {
+        retryable: true,
+        ..Failure::new(
+            ErrorCode::Internal,
+            "The server cannot reach its store, so nothing was sent. Tell its operator.",
+        )
+        .because(cause)
+    }
 }
 
 pub fn of_fault(fault: Fault, is_write: bool) -> Failure {
@@ -71,7 +82,14 @@ pub fn of_status(response: &Response, is_write: bool) -> Option<Failure> {
     Some(explained(Failure::new(code, advice), response))
 }
 
-pub fn of_rule(rule: &ErrorRule, response: &Response) -> Failure {
+/// A rule cannot make a write that may have happened look safe to repeat.
+pub fn of_rule(rule: &ErrorRule, response: &Response, is_write: bool) -> Failure {
+    use ErrorCode::*;
+    let is_vague = matches!(rule.code, Timeout | UpstreamUnavailable | Internal | ResponseTooLarge | UpstreamContract)
+        || (rule.code == RateLimited && response.status.is_server_error());
+    if is_write && is_vague && !response.status.is_client_error() {
+        return unknown_outcome();
+    }
     explained(Failure::new(rule.code, rule.message.as_deref().unwrap_or("The API reported a failure.")), response)
 }
 

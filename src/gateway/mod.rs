@@ -3,26 +3,35 @@
 mod admit;
 mod authorize;
 mod budget;
+mod confirm;
 mod decode;
 mod encode;
 mod errors;
 mod pages;
 mod position;
 mod project;
+mod record;
 mod seal;
 mod send;
 mod shape;
+mod write;
 
 use std::{panic::AssertUnwindSafe, sync::Arc};
 
 use futures::FutureExt;
 use serde_json::Value;
 use tokio::time::Instant;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-pub use self::seal::Sealer;
 use self::{admit::Admission, position::Position};
+pub use self::{
+    confirm::{Answer, Question},
+    seal::Sealer,
+};
 use crate::{
     contract::{Arguments, Caller, Catalog, Dialect, Envelope, ErrorCode, Failure, Meta, Success, Tool},
+    observe::{Audit, Client, Line},
+    store::{self, Store},
     upstream::{Api, Credential, Request, Secrets},
 };
 
@@ -30,6 +39,24 @@ use crate::{
 pub struct Shared {
     pub dialect: Dialect,
     pub sealer: Sealer,
+    pub store: Option<Store>,
+    pub audit: Audit,
+    /// The calls under way, which the process waits for before it ends.
+    pub calls: TaskTracker,
+}
+
+impl Shared {
+    /// With no store and no audit log, and a key for this process alone.
+    pub fn bare(dialect: Dialect) -> anyhow::Result<Self> {
+        let sealer = Sealer::new(Sealer::random_secret()?.as_bytes())?;
+        Ok(Self { dialect, sealer, store: None, audit: Audit::NONE, calls: TaskTracker::new() })
+    }
+
+    /// With a store in a folder that will be thrown away.
+    pub async fn temporary(folder: &std::path::Path) -> anyhow::Result<Self> {
+        let store = Store::open(&store::Address::Sqlite(folder.join("store.db")), &Sealer::random_secret()?).await?;
+        Ok(Self { store: Some(store), ..Self::bare(Dialect::Mcp)? })
+    }
 }
 
 pub struct Gateway {
@@ -37,6 +64,21 @@ pub struct Gateway {
     pub shared: Arc<Shared>,
     api: Api,
     admission: Admission,
+}
+
+/// All that comes with a call, beside the tool and the caller.
+#[derive(Clone, Default)]
+pub struct Incoming {
+    pub client: Client,
+    /// What a person said to the question of an earlier call.
+    pub answer: Option<Answer>,
+    pub cancel: CancellationToken,
+}
+
+pub struct Reply {
+    pub envelope: Envelope,
+    /// With `confirmation_required`, what a client that can ask should ask.
+    pub question: Option<Question>,
 }
 
 /// What expressions can read.
@@ -51,25 +93,33 @@ struct Call<'c> {
     gateway: &'c Gateway,
     tool: &'c Tool,
     caller: &'c Caller,
+    incoming: &'c Incoming,
+    started: Instant,
     deadline: Instant,
     facts: Facts,
     meta: Meta,
+    line: Line<'c>,
+    question: Option<Question>,
+    /// Whether some request of the write may have taken effect.
+    in_doubt: bool,
 }
 
 /// The contract has accepted the arguments. The request is there unless it waits for a lookup.
 struct Valid {
     request: Option<Request>,
     position: Option<Position>,
+    write: Option<Arc<store::Identity>>,
 }
 
 /// The caller may make this request.
 struct Permitted {
     request: Request,
     position: Option<Position>,
+    write: Option<Arc<store::Identity>>,
 }
 
-/// The call needs no confirmation, or has it.
-struct Confirmed(Permitted);
+/// The call needs no confirmation, or has this approval to use up.
+struct Confirmed(Permitted, Option<String>);
 
 impl Gateway {
     pub fn new(catalog: Catalog, shared: Arc<Shared>) -> Self {
@@ -79,23 +129,41 @@ impl Gateway {
     /// Whether the environment has all that calls need, so that a server fails at its start and not at each call.
     pub fn ready(&self, to_send: bool) -> Result<(), String> {
         self.catalog.urls().try_for_each(|url| url.as_ref().map(drop).map_err(Clone::clone))?;
+
         if to_send { self.api.ready() } else { Ok(()) }
     }
 
-    fn begin<'c>(&'c self, tool: &'c Tool, caller: &'c Caller) -> Call<'c> {
-        let deadline = Instant::now() + self.catalog.upstream.timeout;
-        Call { gateway: self, tool, caller, deadline, facts: Facts::default(), meta: Meta::new(tool) }
+    fn begin<'c>(&'c self, tool: &'c Tool, caller: &'c Caller, incoming: &'c Incoming) -> Call<'c> {
+        let (started, meta) = (Instant::now(), Meta::new(tool));
+        let deadline = started + self.catalog.upstream.timeout;
+        Call {
+            gateway: self,
+            tool,
+            caller,
+            incoming,
+            started,
+            deadline,
+            meta,
+            facts: Facts::default(),
+            line: Line::default(),
+            question: None,
+            in_doubt: false,
+        }
     }
 
-    pub async fn call(&self, tool: &Tool, caller: &Caller, arguments: Arguments) -> Envelope {
-        let mut call = self.begin(tool, caller);
+    /// None if the call was cancelled. A write that is out runs to its end, so this must not be dropped halfway.
+    pub async fn call(&self, tool: &Tool, caller: &Caller, arguments: Arguments, incoming: &Incoming) -> Option<Reply> {
+        let _under_way = self.shared.calls.token();
+        let mut call = self.begin(tool, caller, incoming);
+        call.open_line(&arguments);
         let outcome = AssertUnwindSafe(call.run(arguments)).catch_unwind().await;
-        call.end(outcome.unwrap_or_else(|_| Err(Failure::internal("the call panicked"))))
+        call.end(outcome.unwrap_or_else(|_| Some(Err(Failure::internal("the call panicked")))))
     }
 
     /// The request that a call would send, with secrets masked. Nothing is sent, so nothing that needs a lookup is checked.
     pub fn dry_run(&self, tool: &Tool, caller: &Caller, arguments: Arguments) -> Result<Value, Failure> {
-        let mut call = self.begin(tool, caller);
+        let incoming = Incoming::default();
+        let mut call = self.begin(tool, caller, &incoming);
         let valid = call.validate(arguments)?;
         call.allow_all(false)?;
         let mut request = valid.request.ok_or_else(|| {
@@ -104,6 +172,7 @@ impl Gateway {
         if let Some(auth) = &self.catalog.upstream.auth {
             Credential::masked(auth).sign(&mut request).map_err(Failure::internal)?;
         }
+        call.add_key(&mut request, "WRITE_ID");
         let (mut shown, mut secrets) = (request.describe().to_string(), Secrets::default());
         self.api.add_secrets(&mut secrets);
         secrets.scrub(&mut shown, 8);
@@ -111,13 +180,46 @@ impl Gateway {
     }
 }
 
+/// A stage either hands the call on, or ends it with this.
+type Outcome = Result<Success, Failure>;
+
+enum Stop {
+    Failed(Failure),
+    /// The result of the same write, made earlier.
+    Replayed(Box<Outcome>),
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
 impl Call<'_> {
-    async fn run(&mut self, arguments: Arguments) -> Result<Success, Failure> {
-        let _in_flight = self.gateway.admission.admit(self.tool, self.caller)?;
+    async fn run(&mut self, arguments: Arguments) -> Option<Outcome> {
+        let (gateway, cancel) = (self.gateway, &self.incoming.cancel);
+        let stages = async {
+            let _in_flight = gateway.admission.admit(self.tool, self.caller)?;
+            let Some(confirmed) = cancel.run_until_cancelled(self.prepare(arguments)).await.transpose()? else {
+                return Ok(None);
+            };
+            if confirmed.0.write.is_none() {
+                return Ok(cancel.run_until_cancelled(self.read(confirmed)).await);
+            }
+            let claimed = Box::pin(self.claim(confirmed)).await?;
+            Ok(Some(Box::pin(self.write(claimed)).await))
+        };
+        stages.await.unwrap_or_else(|stop| match stop {
+            Stop::Failed(failure) => Some(Err(failure)),
+            Stop::Replayed(outcome) => Some(*outcome),
+        })
+    }
+
+    async fn prepare(&mut self, arguments: Arguments) -> Result<Confirmed, Stop> {
         let valid = self.validate(arguments)?;
+        self.recall(&valid).await?;
         let permitted = self.authorize(valid).await?;
-        let confirmed = self.confirm(permitted)?;
-        self.fetch(confirmed).await
+        Ok(self.confirm(permitted).await?)
     }
 
     fn validate(&mut self, arguments: Arguments) -> Result<Valid, Failure> {
@@ -126,38 +228,37 @@ impl Call<'_> {
         self.screen()?;
         let position = self.first_position()?;
         let waits = self.tool.bindings().any(|expr| self.tool.reads_lookup(expr));
-        Ok(Valid { request: (!waits).then(|| self.encode(self.tool, position.as_ref())).transpose()?, position })
+        let request = (!waits).then(|| self.encode(self.tool, position.as_ref())).transpose()?;
+        request.iter().for_each(|request| self.note_request(request));
+        Ok(Valid { request, position, write: self.tool.risk.is_write().then(|| self.identity().into()) })
     }
 
-    fn confirm(&self, permitted: Permitted) -> Result<Confirmed, Failure> {
-        match self.tool.risk.is_guarded() {
-            true => Err(Failure::new(
-                ErrorCode::ConfirmationRequired,
-                "This tool needs a person's confirmation, and this server cannot ask for one.",
-            )),
-            false => Ok(Confirmed(permitted)),
+    async fn read(&mut self, Confirmed(permitted, approval): Confirmed) -> Outcome {
+        if let Some(id) = approval
+            && !self.store()?.take_approval(&id).await.map_err(errors::of_store)?
+        {
+            return Err(confirm::used_up());
         }
-    }
-
-    async fn fetch(&mut self, Confirmed(permitted): Confirmed) -> Result<Success, Failure> {
         if let Some((paging, position)) = self.tool.paging.as_ref().zip(permitted.position) {
-            return self.pages(paging, position).await;
+            return Box::pin(self.pages(paging, position)).await;
         }
         let response = self.send(self.tool, &permitted.request).await?;
         shape::answer(self.tool, &response, true, |item| self.keeps(self.tool, item))
     }
 
-    fn end(mut self, outcome: Result<Success, Failure>) -> Envelope {
+    fn end(mut self, outcome: Option<Outcome>) -> Option<Reply> {
+        let outcome = outcome.map(|outcome| self.fit(outcome, 0));
+        self.close_line(outcome.as_ref());
+        Some(Reply { envelope: Envelope { outcome: outcome?, meta: self.meta }, question: self.question })
+    }
+
+    /// The outcome within the tool's budget, less `spare` bytes.
+    fn fit(&mut self, outcome: Outcome, spare: usize) -> Outcome {
         let outcome = outcome.map_err(|failure| self.conceal(failure));
-        let room = budget::room(self.tool.output.max_bytes, &self.meta);
+        let room = budget::room(self.tool.output.max_bytes - spare, &self.meta);
         let mut outcome = outcome.and_then(|mut success| budget::fit(&mut success, room).map(|()| success));
-        if let Err(failure) = &mut outcome {
-            budget::fit_failure(failure, room);
-            if let Some(cause) = &failure.for_log {
-                tracing::warn!(tool = self.tool.name, request_id = self.meta.request_id, code = %failure.code, cause, "call failed");
-            }
-        }
-        Envelope { outcome, meta: self.meta }
+        outcome.as_mut().err().into_iter().for_each(|failure| budget::fit_failure(failure, room));
+        outcome
     }
 
     fn variable(&self, name: &str) -> Option<&Value> {
@@ -166,5 +267,11 @@ impl Call<'_> {
             "caller" => Some(&self.caller.facts),
             _ => self.facts.lookups.get(name),
         }
+    }
+}
+
+impl<'c> Call<'c> {
+    fn store(&self) -> Result<&'c Store, Failure> {
+        self.gateway.shared.store.as_ref().ok_or_else(|| Failure::internal("there is no store"))
     }
 }

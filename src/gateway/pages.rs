@@ -41,8 +41,7 @@ impl Call<'_> {
         let arguments: Arguments = arguments.map(|(name, value)| (name.clone(), value.clone())).collect();
         canonical(&json!([
             "cursor",
-            self.caller.id,
-            self.caller.excerpt(&self.gateway.catalog.identity),
+            self.caller.identity(&self.gateway.catalog.identity),
             self.gateway.catalog.name,
             self.tool.name,
             self.tool.operation,

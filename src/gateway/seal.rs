@@ -14,21 +14,18 @@ const MIN_SECRET_BYTES: usize = 32;
 pub struct Sealer(LessSafeKey);
 
 impl Sealer {
-    pub fn new(secret: &[u8]) -> Result<Self, String> {
-        if secret.len() < MIN_SECRET_BYTES {
-            return Err(format!(
-                "STRAIT_SECRET must have {MIN_SECRET_BYTES} bytes or more; `openssl rand -hex 32` makes one"
-            ));
-        }
+    pub fn new(secret: &[u8]) -> anyhow::Result<Self> {
+        anyhow::ensure!(
+            secret.len() >= MIN_SECRET_BYTES,
+            "STRAIT_SECRET must have {MIN_SECRET_BYTES} bytes or more; `openssl rand -hex 32` makes one"
+        );
         // The label is the format's version: under another, older state no longer opens.
         let key = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret), b"strait seal 1");
-        UnboundKey::new(&AES_256_GCM_SIV, key.as_ref())
-            .map(|key| Self(LessSafeKey::new(key)))
-            .map_err(|error| error.to_string())
+        Ok(Self(LessSafeKey::new(UnboundKey::new(&AES_256_GCM_SIV, key.as_ref())?)))
     }
 
-    pub fn random_secret() -> Result<[u8; MIN_SECRET_BYTES], String> {
-        rand::generate(&rand::SystemRandom::new()).map(rand::Random::expose).map_err(|error| error.to_string())
+    pub fn random_secret() -> anyhow::Result<String> {
+        Ok(hex::encode(rand::generate::<[u8; MIN_SECRET_BYTES]>(&rand::SystemRandom::new())?.expose()))
     }
 
     pub fn seal(&self, binding: &str, state: &impl Serialize) -> Result<String, Failure> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use super::{Call, decode, errors};
+use super::{Call, decode, errors, record::milliseconds};
 use crate::{
     contract::{ErrorCode, ErrorRule, Failure, Tool},
     upstream::{Request, Response},
@@ -21,27 +21,46 @@ impl Call<'_> {
                 Ok(response) => return Ok(response),
                 Err(failure) => failure,
             };
-            let may_help = !tool.risk.is_write()
-                && matches!(failure.code, ErrorCode::UpstreamUnavailable | ErrorCode::RateLimited);
+            let is_write = tool.risk.is_write();
+            // An earlier try may have taken effect, whatever this one was told.
+            let has_failed_since =
+                self.in_doubt && ![ErrorCode::OutcomeUnknown, ErrorCode::ResponseTooLarge].contains(&failure.code);
+            self.in_doubt |= is_write
+                && (failure.code == ErrorCode::OutcomeUnknown || self.meta.status.is_some_and(|status| status >= 500));
+            let may_help = (!is_write || tool.idempotency.header.is_some())
+                && matches!(
+                    failure.code,
+                    ErrorCode::UpstreamUnavailable | ErrorCode::RateLimited | ErrorCode::OutcomeUnknown
+                );
             let asked = failure.retry_after_ms.map(Duration::from_millis);
             let Some(wait) = may_help.then(|| retries.next(made, asked, self.deadline)).flatten() else {
-                return Err(failure);
+                return Err(if has_failed_since {
+                    errors::unknown_outcome().because(failure.message)
+                } else {
+                    failure
+                });
             };
             tokio::time::sleep(wait).await;
             made += 1;
+            self.line.upstream.get_or_insert_default().retries += 1;
         }
     }
 
     async fn attempt(&mut self, tool: &Tool, request: &Request) -> Result<Response, Failure> {
         let is_write = tool.risk.is_write();
         self.meta.status = None;
+        let started = tokio::time::Instant::now();
         let sent = self.gateway.api.send(request, self.caller, self.deadline).await;
+        let exchange = self.line.upstream.get_or_insert_default();
+        (exchange.status, exchange.requests) =
+            (sent.as_ref().ok().map(|response| response.status.as_u16()), exchange.requests + 1);
+        exchange.latency_ms = ((exchange.latency_ms + milliseconds(started.elapsed())) * 1e3).round() / 1e3;
         let mut response = sent.map_err(|fault| errors::of_fault(fault, is_write))?;
         response.secrets.protect = tool.protect.clone();
         (self.meta.status, self.meta.observed_at) =
             (Some(response.status.as_u16()), jiff::Timestamp::now().round(jiff::Unit::Second).ok());
         let failure = match self.matching_rule(&tool.errors, &response) {
-            Ok(Some(rule)) => Some(errors::of_rule(rule, &response)),
+            Ok(Some(rule)) => Some(errors::of_rule(rule, &response, is_write)),
             Err(cause) if response.status.is_success() => Some(errors::of_broken_rule(is_write).because(cause)),
             // A rule written for the API's JSON cannot read a proxy's error page, and the status still says enough.
             Ok(None) | Err(_) => errors::of_status(&response, is_write),

@@ -12,9 +12,11 @@ use rmcp::{
     service::RequestContext,
 };
 
-use super::Served;
+use super::{Served, elicit};
 use crate::{
     contract::{Caller, Envelope},
+    gateway::Incoming,
+    observe::Client,
     text::shorten,
 };
 
@@ -65,23 +67,56 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let unknown = || ErrorData::invalid_params(format!("unknown tool `{}`", shorten(&request.name, 80)), None);
         let caller = self.caller(&context)?;
-        let entry = self.served.find(&request.name, &caller).ok_or_else(unknown)?;
-        let (gateway, tool, arguments) =
-            (entry.gateway.clone(), entry.tool.clone(), request.arguments.unwrap_or_default());
-
-        let call = async move { gateway.call(&tool, &caller, arguments).await };
-        // A write that is out runs to its end, whatever the client does.
-        let finished = async {
-            match entry.tool.risk.is_write() {
-                true => tokio::spawn(call).await.ok(),
-                false => context.ct.run_until_cancelled(call).await,
+        let mut incoming =
+            Incoming { client: client(&context), answer: elicit::brought(&request), cancel: context.ct.clone() };
+        let mut arguments = request.arguments.unwrap_or_default();
+        loop {
+            let Some(entry) = self.served.find(&request.name, &caller) else {
+                self.served.shared.record_unknown(&request.name, &caller, incoming.client);
+                return Err(ErrorData::invalid_params(format!("unknown tool `{}`", shorten(&request.name, 80)), None));
+            };
+            let given = if entry.tool.confirm.is_some() { arguments.clone() } else { std::mem::take(&mut arguments) };
+            let call = async {
+                if !entry.tool.risk.is_write() {
+                    return entry.gateway.call(&entry.tool, &caller, given, &incoming).await;
+                }
+                // In a task of its own, a write that is out runs to its end, whatever becomes of the connection.
+                let (gateway, tool, caller, incoming) =
+                    (entry.gateway.clone(), entry.tool.clone(), caller.clone(), incoming.clone());
+                tokio::spawn(async move { gateway.call(&tool, &caller, given, &incoming).await }).await.ok()?
+            };
+            let reply =
+                tokio::select! { biased; reply = call => reply, never = report_progress(&context) => match never {} };
+            let reply = reply.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))?;
+            let answer = match reply.question.filter(|_| elicit::can_ask(&context)) {
+                Some(question) if context.protocol_version().is_none_or(|version| version.has_initialize()) => {
+                    elicit::ask(question, &context).await
+                }
+                question => match question.and_then(elicit::input_required) {
+                    Some(result) => return Ok(CallToolResponse::InputRequired(result)),
+                    None => None,
+                },
+            };
+            if answer.is_none() {
+                return Ok(result(reply.envelope).into());
             }
-        };
-        let envelope = tokio::select! { biased; envelope = finished => envelope, never = report_progress(&context) => match never {} };
-        Ok(result(envelope.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))?).into())
+            incoming.answer = answer;
+        }
     }
+}
+
+/// MCP has no keys for the model and the agent's step, so any `_meta` key that ends in such a word counts.
+fn client(context: &RequestContext<RoleServer>) -> Client {
+    let given = |word: &str| {
+        let is_named =
+            |key: &str| key.rsplit(['/', '.', '_', '-']).next().is_some_and(|last| last.eq_ignore_ascii_case(word));
+        let (_, value) =
+            context.meta.iter().find(|(key, value)| is_named(key) && (value.is_string() || value.is_number()))?;
+        Some(shorten(&value.as_str().map_or_else(|| value.to_string(), String::from), 100))
+    };
+    let name = context.client_info().map(|info| shorten(&format!("{} {}", info.name, info.version), 100));
+    Client { name, model: given("model"), step: given("step") }
 }
 
 /// Tells a client that asked for progress how many seconds the call has taken.

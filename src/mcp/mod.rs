@@ -1,5 +1,7 @@
 //! Both transports and both protocol eras. The server's only use of rmcp.
 
+mod client;
+mod elicit;
 mod handler;
 mod http;
 mod served;
@@ -8,7 +10,7 @@ mod sessions;
 use rmcp::ServiceExt;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub use self::{handler::Server, http::*, served::Served};
+pub use self::{client::Agent, handler::Server, http::*, served::Served};
 
 /// Serves one client over a pair of streams, until it leaves.
 pub async fn serve_streams<R, W>(server: Server, input: R, output: W) -> anyhow::Result<()>

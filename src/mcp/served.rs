@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use crate::{
     contract::{Caller, Tool},
-    gateway::Gateway,
+    gateway::{Gateway, Shared},
 };
 
 pub struct Entry {
@@ -25,11 +25,12 @@ impl Entry {
 
 pub struct Served {
     pub name: String,
+    pub shared: Arc<Shared>,
     pub entries: IndexMap<String, Entry>,
 }
 
 impl Served {
-    pub fn new(gateways: Vec<Gateway>) -> anyhow::Result<Self> {
+    pub fn new(gateways: Vec<Gateway>, shared: Arc<Shared>) -> anyhow::Result<Self> {
         let name = gateways.iter().map(|gateway| gateway.catalog.name.as_str()).collect::<Vec<_>>().join("+");
         let mut entries = IndexMap::new();
         for gateway in gateways.into_iter().map(Arc::new) {
@@ -45,7 +46,7 @@ impl Served {
                 }
             }
         }
-        Ok(Self { name, entries })
+        Ok(Self { name, shared, entries })
     }
 
     /// To a caller without its scopes, a tool does not exist.

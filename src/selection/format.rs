@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Map, Number, Value};
 
-use super::{Allow, Lookup, Protect};
+use super::{Allow, Confirm, Idempotency, Lookup, Protect, Spend};
 use crate::contract::{Auth, ErrorCode, Place, Rate, Risk, Steps, Tls, written_as_text};
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -164,6 +164,12 @@ pub struct Tool {
     #[serde(default, deserialize_with = "or_empty")]
     #[schemars(with = "Option<IndexMap<String, String>>")]
     pub waive: IndexMap<String, String>,
+    /// When a person must agree first. The default is `true` for `destructive` and `privileged` tools.
+    pub confirm: Option<Confirm>,
+    /// A limit on the sum of a caller's writes.
+    pub spend: Option<Spend>,
+    /// How a repeated write is known.
+    pub idempotency: Option<Idempotency>,
     /// Arguments of good calls. They are checked, and shown to the model.
     #[serde(default, deserialize_with = "or_empty")]
     #[schemars(with = "Option<Vec<Map<String, Value>>>")]
@@ -264,6 +270,9 @@ pub struct Input {
     pub description: Option<String>,
     /// `true` makes the argument required.
     pub required: Option<bool>,
+    /// `true` masks the argument in the audit log.
+    #[serde(default)]
+    pub sensitive: bool,
     /// The value to send when a call leaves the argument out.
     pub default: Option<Value>,
     /// Needed where the document does not describe the place.
@@ -289,6 +298,12 @@ pub struct Input {
     pub max_properties: Option<u64>,
     /// Narrows each item of a list.
     pub items: Option<Box<Input>>,
+}
+
+impl Input {
+    pub fn is_sensitive(&self) -> bool {
+        self.sensitive || self.items.as_ref().is_some_and(|items| items.is_sensitive())
+    }
 }
 
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]

@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{ErrorRule, Expression, Output, format::or_empty};
-use crate::contract::{Place, Risk};
+use super::{ErrorRule, Expression, Output, Period, format::or_empty};
+use crate::contract::{ConfirmRoute, Place, Rate, Risk};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -55,4 +55,60 @@ pub struct Protect {
     pub name: String,
     /// A regular expression, with no lookaround.
     pub pattern: Option<String>,
+}
+
+#[derive(Debug, JsonSchema)]
+#[schemars(untagged)]
+pub enum Confirm {
+    When(Expression),
+    Detailed(Confirmation),
+}
+
+impl<'de> Deserialize<'de> for Confirm {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            keys @ Value::Object(_) => Confirmation::deserialize(keys).map(Self::Detailed),
+            condition => Expression::deserialize(condition).map(Self::When),
+        }
+        .map_err(serde::de::Error::custom)
+    }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Confirmation {
+    /// Which calls need it. The default is all.
+    #[serde(rename = "if")]
+    pub condition: Option<Expression>,
+    /// What the person reads above the arguments: plain text, or an expression that gives text.
+    pub summary: Option<String>,
+    #[serde(default)]
+    pub route: ConfirmRoute,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Spend {
+    /// What one call spends.
+    pub amount: Expression,
+    /// The most for one caller in any such period, such as `1000/day`.
+    pub limit: Rate,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Idempotency {
+    /// The header in which the API honours a key. With it, Strait may retry a write.
+    pub header: Option<String>,
+    /// How long equal arguments without a key count as a repeat. The default is `10m`.
+    pub window: Option<Period>,
+    pub key: Option<KeyRule>,
+}
+
+/// Whether a call must bring an `idempotency_key`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum KeyRule {
+    Optional,
+    Required,
 }

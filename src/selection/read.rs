@@ -3,14 +3,14 @@
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
-use super::{At, Code, Diagnostics, Selection, Site, Unset, suggest, variables};
+use super::{At, Code, Diagnostics, Selection, Site, Variables, suggest, variables};
 use crate::yaml;
 
 /// Each fault costs another pass over the file.
 const MAX_FAULTS: usize = 100;
 
 /// The selection without its faulty parts, if the rest can stand without them.
-pub fn read(text: &str, diagnostics: &mut Diagnostics) -> Option<(Selection, Unset)> {
+pub fn read(text: &str, diagnostics: &mut Diagnostics) -> Option<(Selection, Variables)> {
     let mut value = match yaml::parse(text) {
         Ok(value @ Value::Object(_)) if value.get("openapi").or(value.get("swagger")).is_none() => value,
         Ok(_) => {
@@ -27,11 +27,11 @@ pub fn read(text: &str, diagnostics: &mut Diagnostics) -> Option<(Selection, Uns
         }
     };
     refuse_empty(&value, &At::default(), diagnostics);
-    let unset = variables::expand(&mut value, diagnostics);
-    let mut removed: Vec<At> = unset.0.iter().map(|(at, _)| at.clone()).collect();
+    let found = variables::expand(&mut value, diagnostics);
+    let mut removed: Vec<At> = found.unset.iter().map(|(at, _)| at.clone()).collect();
     for _ in 0..MAX_FAULTS {
         let error = match serde_path_to_error::deserialize(&value) {
-            Ok(selection) => return Some((selection, unset)),
+            Ok(selection) => return Some((selection, found)),
             Err(error) => error,
         };
         let key = |segment: &Segment| match segment {

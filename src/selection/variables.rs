@@ -4,13 +4,21 @@ use serde_json::Value;
 
 use super::{At, Code, Diagnostics};
 
-/// The values that name a variable which is not set, with its name. They keep their `${VAR}` text.
 #[derive(Debug, Default)]
-pub struct Unset(pub Vec<(At, String)>);
+pub struct Variables {
+    /// The values that name a variable which is not set, with its name. They keep their `${VAR}` text.
+    pub unset: Vec<(At, String)>,
+    /// Each value that holds a variable, as it was written.
+    written: Vec<(At, String)>,
+}
 
-impl Unset {
-    pub fn under(&self, at: &At) -> Option<&str> {
-        self.0.iter().find(|(place, _)| place.0.starts_with(&at.0)).map(|(_, name)| name.as_str())
+impl Variables {
+    pub fn unset_under(&self, at: &At) -> Option<&str> {
+        self.unset.iter().find(|(place, _)| place.0.starts_with(&at.0)).map(|(_, name)| name.as_str())
+    }
+
+    pub fn written_under(&self, at: &At) -> Option<&str> {
+        self.written.iter().find(|(place, _)| place.0.starts_with(&at.0)).map(|(_, text)| text.as_str())
     }
 }
 
@@ -28,15 +36,16 @@ pub fn required_variables(text: &str) -> Vec<String> {
     names
 }
 
-pub(super) fn expand(selection: &mut Value, diagnostics: &mut Diagnostics) -> Unset {
-    let mut unset = Unset::default();
+pub(super) fn expand(selection: &mut Value, diagnostics: &mut Diagnostics) -> Variables {
+    let mut found = Variables::default();
     each_text(selection, &mut |at, text| {
+        found.written.push((at.clone(), text.clone()));
         let mut lookup = |name: &str, default: Option<&str>| {
             let value = std::env::var(name).ok().filter(|value| !value.is_empty()).or(default.map(String::from));
             if value.is_none() {
                 let fix = format!("set it before `serve` or `call`, or write `${{{name}:-default}}`");
                 diagnostics.add(Code::UnsetVariable, at, format!("the environment variable {name} is not set"), fix);
-                unset.0.push((at.clone(), name.into()));
+                found.unset.push((at.clone(), name.into()));
             }
             value
         };
@@ -50,7 +59,7 @@ pub(super) fn expand(selection: &mut Value, diagnostics: &mut Diagnostics) -> Un
             ),
         }
     });
-    unset
+    found
 }
 
 /// Visits the texts in which variables work: all under `upstream`, and each base URL of a single operation.

@@ -1,0 +1,112 @@
+//! `confirm`, `spend` and `idempotency`.
+
+use indexmap::IndexMap;
+
+use super::{
+    Compiler,
+    arguments::Argument,
+    claims::{Claim, Claims, Filler},
+    expressions::Names,
+    slots::Slot,
+};
+use crate::{
+    contract::{
+        Confirm, Count, DEFAULT_WINDOW, IDEMPOTENCY_KEY, Idempotency, Place, Risk, Schema, Spend, Summary, Types,
+    },
+    expr::Expr,
+    selection::{self, At, Code, Expression, KeyRule},
+};
+
+pub fn own_arguments(written: &selection::Tool) -> IndexMap<String, Argument> {
+    let description =
+        Some("Names this write. Repeat it to retry safely; use a new one to write again on purpose.".into());
+    let schema = Schema { description, length: Count { min: Some(1), max: Some(255) }, ..Schema::of(Types::STRING) };
+    let required = written.idempotency.as_ref().is_some_and(|rules| rules.key == Some(KeyRule::Required));
+    [(IDEMPOTENCY_KEY.into(), Argument { place: None, schema, required, default: None })].into()
+}
+
+impl Compiler<'_, '_> {
+    pub(super) fn idempotency(
+        &mut self,
+        written: &selection::Tool,
+        risk: Risk,
+        claims: &mut Claims<'_>,
+        at: &At,
+    ) -> Idempotency {
+        for (key, is_given) in [("idempotency", written.idempotency.is_some()), ("spend", written.spend.is_some())] {
+            if is_given && !risk.is_write() {
+                self.diagnostics.add_key(
+                    Code::InvalidValue,
+                    &at.key(key),
+                    format!("only a write has `{key}`"),
+                    "remove it, or correct `risk`",
+                );
+            }
+        }
+        let Some(written) = &written.idempotency else { return Idempotency::default() };
+        let at = at.key("idempotency").key("header");
+        let header = written.header.as_deref().and_then(|name| {
+            let name = name.strip_prefix("header.").unwrap_or(name);
+            let place = Place::header(name);
+            let Some(header) = http::HeaderName::try_from(name).ok() else {
+                self.diagnostics.add(
+                    Code::InvalidValue,
+                    &at,
+                    "this is not a header's name",
+                    "write it like `Idempotency-Key`",
+                );
+                return None;
+            };
+            self.may_claim(claims, &place, true, &at).then(|| {
+                let slot = Slot { place, schema: Schema::default(), required: false, fault: None };
+                claims.all.push(Claim { slot, filler: Filler::Nothing, at: at.clone() });
+                header
+            })
+        });
+        Idempotency { header, window: written.window.map_or(DEFAULT_WINDOW, |period| period.0) }
+    }
+
+    pub(super) fn spend(&mut self, written: &selection::Spend, names: &Names<'_>, at: &At) -> Option<Spend> {
+        Some(Spend {
+            amount: self.expression(&written.amount, names, &at.key("spend").key("amount"))?,
+            limit: written.limit,
+        })
+    }
+
+    pub(super) fn confirm(
+        &mut self,
+        written: Option<&selection::Confirm>,
+        risk: Risk,
+        names: &Names<'_>,
+        at: &At,
+    ) -> Option<Confirm> {
+        let (mut confirm, at) = (Confirm::default(), at.key("confirm"));
+        let (condition, at) = match written {
+            None => return risk.is_guarded().then_some(confirm),
+            Some(selection::Confirm::When(condition)) => (Some(condition), at),
+            Some(selection::Confirm::Detailed(keys)) => {
+                confirm.route = keys.route;
+                confirm.summary = keys.summary.as_ref().and_then(|text| self.summary(text, names, &at.key("summary")));
+                (keys.condition.as_ref(), at.key("if"))
+            }
+        };
+        match condition.filter(|condition| condition.0.trim() != "true") {
+            Some(condition) if condition.0.trim() == "false" => return None,
+            Some(condition) => confirm.condition = self.expression(condition, names, &at),
+            None => {}
+        }
+        Some(confirm)
+    }
+
+    /// Text that reads a variable, or is one quoted string, is an expression. A sentence is neither.
+    fn summary(&mut self, text: &str, names: &Names<'_>, at: &At) -> Option<Summary> {
+        let reads = |name: &String| {
+            text.match_indices(&format!("{name}."))
+                .any(|(at, found)| text[at + found.len()..].starts_with(char::is_alphabetic))
+        };
+        match names.variables.keys().any(reads) || Expr::parse(text).is_ok_and(|_| text.contains(['"', '\''])) {
+            true => self.expression(&Expression(text.into()), names, at).map(Summary::Computed),
+            false => Some(Summary::Text(text.trim().into())),
+        }
+    }
+}

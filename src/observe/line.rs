@@ -1,0 +1,202 @@
+//! One line of the audit log. `docs/audit.md` describes its fields, which are a stored format.
+
+use std::{borrow::Cow, collections::BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, value::RawValue};
+
+use crate::{
+    contract::{Arguments, Caller, ErrorCode, MASK, Protection, Step, Steps, Tool},
+    text::shorten,
+};
+
+pub const AUDIT_VERSION: u32 = 1;
+/// Longer arguments are recorded only by their size.
+const MAX_ARGUMENT_BYTES: usize = 32_768;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Line<'l> {
+    pub audit: u32,
+    pub event: Event,
+    pub time: jiff::Timestamp,
+    pub request_id: Cow<'l, str>,
+    pub caller: Who<'l>,
+    #[serde(flatten)]
+    pub client: Client,
+    pub selection: Cow<'l, str>,
+    pub tool: Cow<'l, str>,
+    pub version: Cow<'l, str>,
+    pub contract: Cow<'l, str>,
+    #[serde(skip_deserializing)]
+    pub arguments: Option<Box<RawValue>>,
+    /// The arguments that are not as the client gave them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub masked: Vec<String>,
+    pub policy: Decision,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirmation: Option<Confirmation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub write_id: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub replayed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request_digest: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upstream: Option<Exchange>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<OutputCheck>,
+    pub code: Option<Code>,
+    pub duration_ms: f64,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// A call has ended.
+    #[default]
+    Call,
+    /// A write is about to be sent.
+    Claimed,
+}
+
+/// How a call failed: with a result, or without one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    UnknownTool,
+    Cancelled,
+    #[serde(untagged)]
+    Failed(ErrorCode),
+}
+
+impl std::fmt::Display for Code {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Who<'l> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issuer: Option<Cow<'l, str>>,
+    pub subject: Option<Cow<'l, str>>,
+    pub scopes: Cow<'l, BTreeSet<String>>,
+    /// Those that the selection reads. One that the caller lacks is null.
+    pub claims: Map<String, Value>,
+}
+
+impl<'l> Who<'l> {
+    pub fn new(caller: &'l Caller, reads: &[Steps]) -> Self {
+        let (all, mut claims) = (&caller.facts["claims"], Map::new());
+        for path in reads.iter().filter(|path| path.0.first().is_none_or(|first| first.key() == "claims")) {
+            match path.0.get(1).map(Step::key) {
+                Some(name) => claims.extend([(name.clone(), all[&name].clone())]),
+                None => claims.extend(all.as_object().cloned().unwrap_or_default()),
+            }
+        }
+        Self {
+            issuer: caller.issuer.as_deref().map(Cow::from),
+            subject: caller.facts["subject"].as_str().map(Cow::from),
+            scopes: Cow::Borrowed(&caller.scopes),
+            claims,
+        }
+    }
+}
+
+/// What the client says of itself. None of it is verified.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Client {
+    #[serde(rename = "client")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    /// The call ended before its rules had all been checked.
+    #[default]
+    Undecided,
+    Allowed,
+    Denied,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Confirmation {
+    Pending,
+    /// By the client's user.
+    Accepted,
+    /// With `strait approve`.
+    Approved,
+    Declined,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Exchange {
+    /// Of the last answer.
+    pub status: Option<u16>,
+    pub latency_ms: f64,
+    pub requests: u32,
+    pub retries: u32,
+}
+
+/// How many values were left out of the result, by reason.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OutputCheck {
+    pub contract: usize,
+    pub too_long: usize,
+    pub masked: usize,
+}
+
+/// The arguments as they may be recorded, and the names of those that were changed for it.
+pub fn recordable(tool: &Tool, arguments: &Arguments) -> (Option<Box<RawValue>>, Vec<String>) {
+    let written = |arguments: &Arguments| serde_json::value::to_raw_value(arguments).ok();
+    if tool.sensitive.is_empty()
+        && tool.protect.is_empty()
+        && let Some(text) = written(arguments).filter(|text| text.get().len() <= MAX_ARGUMENT_BYTES)
+    {
+        return (Some(text), Vec::new());
+    }
+    let (mut shown, mut masked, mut room) = (Map::new(), Vec::new(), MAX_ARGUMENT_BYTES);
+    for (name, value) in arguments.iter().take(200) {
+        // An unknown argument may be a sensitive one, misspelt.
+        let is_unknown = !tool.sensitive.is_empty() && !tool.input.check.schema.properties.contains_key(name);
+        let size = value.to_string().len();
+        let kept = match room.checked_sub(size) {
+            _ if is_unknown || tool.sensitive.contains(name) => MASK.into(),
+            None => format!("[{size} bytes]").into(),
+            Some(left) => {
+                room = left;
+                mask(value, &tool.protect)
+            }
+        };
+        let name = shorten(&mask_text(name, &tool.protect), 80);
+        masked.extend((kept != *value).then(|| name.clone()));
+        shown.insert(name, kept);
+    }
+    (written(&shown), masked)
+}
+
+fn mask_text(text: &str, protect: &[Protection]) -> String {
+    protect.iter().fold(text.into(), |text: String, protection| protection.mask(&text).into())
+}
+
+fn mask(value: &Value, protect: &[Protection]) -> Value {
+    match value {
+        _ if !protect.iter().any(|protection| protection.is_in_value(value)) => value.clone(),
+        Value::String(text) => mask_text(text, protect).into(),
+        Value::Array(items) => items.iter().map(|item| mask(item, protect)).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(name, field)| (mask_text(name, protect), mask(field, protect))).collect()
+        }
+        _ => MASK.into(),
+    }
+}

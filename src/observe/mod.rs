@@ -1,0 +1,6 @@
+//! What is recorded of each call.
+
+mod audit;
+mod line;
+
+pub use self::{audit::Audit, line::*};
