@@ -7,7 +7,7 @@ import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[3]
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", REPOSITORY / "target")).resolve()
-CORPUS = REPOSITORY.parent / "shared/corpus"
+CORPUS = Path(os.environ.get("INTEROP_CORPUS", REPOSITORY.parent / "shared/corpus")).resolve()
 COMPONENTS = Path(os.environ.get("INTEROP_DIR", REPOSITORY / ".interop")).resolve()
 
 
