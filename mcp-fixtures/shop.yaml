@@ -1,8 +1,16 @@
-# Calls to the tools of selections/shop.yaml, each against a fresh demo shop. README.md gives the format.
+# Cases for selections/shop.yaml, in the format of docs/testing.md. `strait test` gives them these answers, and
+# `cargo test` runs them against the demo shop itself.
 
 - name: orders come newest first, with the chosen fields only
   tool: list_orders
+  claims: {tenant: acme}
   args: {status: paid, min_total: 300}
+  answer:
+    json:
+      data:
+        - {id: ord_19, status: paid, total_usd: 334, customer: {name: Goro Sato}, notes: Staff only}
+        - {id: ord_13, status: paid, total_usd: 315, customer: {name: Farah Aziz}}
+        - {id: ord_7, status: paid, total_usd: 350, customer: {name: Emil Novak}}
   sends: {method: GET, target: '/orders?status=paid&total_gte=300&sort=-created&limit=20', headers: {x-tenant: acme}}
   data:
     - {id: ord_19, status: paid, total_usd: 334, customer_name: Goro Sato}
@@ -27,7 +35,16 @@
 
 - name: an order comes without the customer's address
   tool: get_order
+  claims: {tenant: acme}
   args: {order_id: ord_1}
+  answer: &order
+    json:
+      id: ord_1
+      tenant_id: acme
+      status: paid
+      total_usd: 240
+      customer: {name: Dana Weiss, email: dana@mail.example}
+      lines: [{sku: KETTLE, quantity: 2}, {sku: MUG, quantity: 4}]
   sends: {method: GET, target: /orders/ord_1}
   data:
     id: ord_1
@@ -37,9 +54,18 @@
     lines: [{sku: KETTLE, quantity: 2}, {sku: MUG, quantity: 4}]
   lacks: mail.example
 
+- name: another tenant's order
+  tool: get_order
+  claims: {tenant: globex}
+  args: {order_id: ord_1}
+  answer: *order
+  sends: {method: GET, target: /orders/ord_1}
+  error: not_found
+
 - name: an order that does not exist
   tool: get_order
   args: {order_id: ord_999}
+  answer: {status: 404}
   sends: {method: GET, target: /orders/ord_999}
   error: not_found
 
@@ -52,6 +78,7 @@
   tool: refund_order
   scopes: ['refunds:write']
   args: {order_id: ord_1, amount_usd: 20.5, card_note: Chipped mug}
+  answer: {status: 201, json: {id: ref_1, order_id: ord_1, amount_usd: 20.5, card_note: Chipped mug}}
   looks_up: [GET /orders/ord_1]
   sends: {method: POST, target: /orders/ord_1/refunds, json: {amount_usd: 20.5, card_note: Chipped mug}}
   data: {id: ref_1, order_id: ord_1, amount_usd: 20.5}
@@ -65,7 +92,9 @@
 - name: a refund above the order's total
   tool: refund_order
   scopes: ['refunds:write']
+  claims: {tenant: acme}
   args: {order_id: ord_1, amount_usd: 240.5}
+  lookups: {order: *order}
   looks_up: [GET /orders/ord_1]
   error: policy_denied
 

@@ -14,6 +14,7 @@ mod mcp;
 mod net;
 mod observe;
 mod pin;
+mod review;
 mod selection;
 mod spec;
 mod state;

@@ -9,7 +9,7 @@ use std::{
 use crate::{
     compile::{Arena, Compiler, lint},
     contract::{Catalog, Dialect, Secret},
-    selection::{self, At, Code, Diagnostics, Located, Selection},
+    selection::{self, At, Code, Diagnostics, Located, Selection, Variables},
     spec::{self, Document, Index},
     text, yaml,
 };
@@ -23,11 +23,21 @@ pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+pub fn read_yaml(path: &Path) -> anyhow::Result<serde_json::Value> {
+    let read = || {
+        let bytes = read_file(path).map_err(|error| error.to_string())?;
+        yaml::parse(&text::decode(&bytes)?).map_err(|error| error.message)
+    };
+    read().map_err(|why: String| anyhow::anyhow!("cannot read {}: {why}", path.display()))
+}
+
 pub struct Source {
     pub path: PathBuf,
     pub text: String,
     pub diagnostics: Diagnostics,
     read: fn(&Path) -> io::Result<Vec<u8>>,
+    /// A document to try in place of the pinned one. What is compiled from it is only ever compared, never served.
+    trial: Option<Vec<u8>>,
 }
 
 impl Source {
@@ -38,7 +48,33 @@ impl Source {
     }
 
     pub fn new(path: &Path, text: String, read: fn(&Path) -> io::Result<Vec<u8>>) -> Self {
-        Self { path: path.into(), text, diagnostics: Diagnostics::default(), read }
+        Self { path: path.into(), text, diagnostics: Diagnostics::default(), read, trial: None }
+    }
+
+    /// The same selection over another document.
+    pub fn on_trial(&self, document: Vec<u8>) -> Self {
+        Self { trial: Some(document), ..Self::new(&self.path, self.text.clone(), self.read) }
+    }
+
+    /// The selection with its variables filled in, and the paths of its secrets and certificates made whole.
+    pub fn selection(&mut self) -> Option<(Selection, Variables)> {
+        let (mut selection, variables) = selection::read(&self.text, &mut self.diagnostics)?;
+        for auth in [&mut selection.upstream.auth, &mut selection.spec.auth].into_iter().flatten() {
+            if let Some(Secret::File(path)) = auth.secret_mut() {
+                *path = self.beside(path);
+            }
+        }
+        for path in selection
+            .upstream
+            .tls
+            .iter_mut()
+            .flat_map(|tls| [&mut tls.ca, &mut tls.certificate, &mut tls.key])
+            .flatten()
+        {
+            *path = self.beside(path);
+        }
+
+        Some((selection, variables))
     }
 
     pub fn located(&self) -> Vec<Located<'_>> {
@@ -55,23 +91,9 @@ impl Source {
 
     /// The document lives only as long as `work` runs.
     pub fn with_compiler<T>(&mut self, work: impl for<'d, 't> FnOnce(Compiler<'d, 't>) -> T) -> Option<T> {
-        let (mut selection, variables) = selection::read(&self.text, &mut self.diagnostics)?;
-        for auth in [&mut selection.upstream.auth, &mut selection.spec.auth].into_iter().flatten() {
-            if let Some(Secret::File(path)) = auth.secret_mut() {
-                *path = self.beside(path);
-            }
-        }
-        for path in selection
-            .upstream
-            .tls
-            .iter_mut()
-            .flat_map(|tls| [&mut tls.ca, &mut tls.certificate, &mut tls.key])
-            .flatten()
-        {
-            *path = self.beside(path);
-        }
+        let (selection, variables) = self.selection()?;
         let at = At::top("spec");
-        let bytes = self.pinned(&selection.spec.path, &selection.spec.sha256, &at)?;
+        let bytes = self.trial.clone().or_else(|| self.pinned(&selection.spec.path, &selection.spec.sha256, &at))?;
         let json = spec::json_text(&bytes).map_err(|why| self.invalid(Code::InvalidDocument, &at, &why)).ok()?;
         let json = self.with_overlays(json, &selection)?;
         let document = Document::new(&json).map_err(|why| self.invalid(Code::InvalidDocument, &at, &why)).ok()?;
@@ -79,7 +101,7 @@ impl Source {
     }
 
     /// A selection that is reached through a link names its files from where it really is.
-    fn beside(&self, path: &Path) -> PathBuf {
+    pub fn beside(&self, path: &Path) -> PathBuf {
         let real = if self.path.is_symlink() { self.path.canonicalize().ok() } else { None };
         real.as_ref().unwrap_or(&self.path).parent().unwrap_or(Path::new("")).join(path)
     }
@@ -111,7 +133,7 @@ impl Source {
         }
         let fix = match text::sha256(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").as_bytes()) == pin {
             true => "only its line ends changed; restore it, and mark it `-text` in .gitattributes",
-            false => "restore the file, or review the change and pin the new hash",
+            false => "restore the file, or pin it with `strait update SELECTION FILE`",
         };
         let message =
             format!("{} is not the pinned file: the selection has {pin}, and the file has {actual}", path.display());

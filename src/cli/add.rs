@@ -1,12 +1,8 @@
-use std::{
-    collections::HashSet,
-    io::Write,
-    path::{Path, PathBuf},
-};
+use std::{collections::HashSet, path::PathBuf};
 
 use anyhow::{Context, anyhow};
 
-use super::{Outcome, Reported, Shell, print};
+use super::{Outcome, Reported, Shell, files::replace, print};
 use crate::{
     compile::{Compiler, Draft, exclusion_of},
     load::Source,
@@ -79,19 +75,4 @@ impl Add {
         anyhow::ensure!(faults.is_empty(), "{}\nnothing was added", faults.join("\nerror: "));
         Ok(drafts)
     }
-}
-
-/// Writes the whole file or leaves it as it was. A link stays a link, and the permissions stay.
-pub(super) fn replace(path: &Path, bytes: &[u8]) -> Outcome {
-    let write = || -> Outcome {
-        let path = path.canonicalize()?;
-        let permissions = path.metadata()?.permissions();
-        anyhow::ensure!(!permissions.readonly(), "it is read-only");
-        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-        file.write_all(bytes)?;
-        file.as_file().set_permissions(permissions)?;
-        file.as_file().sync_all()?;
-        Ok(file.persist(path).map(drop)?)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -1,16 +1,23 @@
 use std::path::PathBuf;
 
+use futures::FutureExt;
 use serde_json::json;
 
-use super::{Outcome, Reported, Shell, count, flags::DialectFlag, print};
-use crate::{load::Source, selection::Severity};
+use super::{Outcome, Reported, Shell, block_on, count, flags::DialectFlag, print};
+use crate::{load::Source, review, selection::Severity};
 
-/// Compile and lint selections; needs no secret and no network
+/// Compile and lint selections; needs no secret, and no network unless --live
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  strait check selections/*.yaml --deny-warnings")]
 pub struct Check {
     #[arg(required = true)]
     selections: Vec<PathBuf>,
+    /// Fail unless each selection equals its lock
+    #[arg(long, env = "STRAIT_LOCKED", value_parser = clap::builder::BoolishValueParser::new())]
+    locked: bool,
+    /// Fetch spec.url, and fail if it has changed in anything that a tool uses
+    #[arg(long)]
+    live: bool,
     /// Print the diagnostics as JSON
     #[arg(long)]
     json: bool,
@@ -27,12 +34,20 @@ impl Check {
                 continue;
             };
             let catalog = source.compile(self.dialect.dialect);
-            catalog.iter().for_each(|catalog| crate::compile::review(catalog, &mut source.diagnostics));
+            if let Some(catalog) = &catalog {
+                crate::compile::review(catalog, &mut source.diagnostics);
+                if self.locked {
+                    review::check_locked(&mut source, catalog);
+                }
+                if self.live {
+                    block_on(review::check_live(&mut source, catalog).map(Ok))?;
+                }
+            }
             if self.json {
                 diagnostics.extend(source.located().iter().map(|diagnostic| json!(diagnostic)));
             } else {
                 let _ = shell.report(&source);
-                let verdict = catalog.map_or_else(
+                let verdict = catalog.filter(|_| source.diagnostics.errors() == 0).map_or_else(
                     || count(source.diagnostics.errors(), "error"),
                     |catalog| count(catalog.tools.len(), "tool"),
                 );

@@ -5,15 +5,21 @@ mod approve;
 mod call;
 mod check;
 mod demo;
+mod diff;
+mod files;
 mod flags;
 mod init;
 mod install;
 mod ledger;
+mod lock;
 mod login;
 mod ops;
+mod report;
 mod serve;
 mod storage;
+mod test;
 mod tools;
+mod update;
 
 use std::{fmt::Display, io::Write, path::Path, process::ExitCode};
 
@@ -63,6 +69,11 @@ enum Command {
     Call(call::Call),
     Serve(serve::Serve),
     Install(install::Install),
+    Lock(lock::Lock),
+    Diff(diff::Diff),
+    Update(update::Update),
+    Report(report::Report),
+    Test(test::Test),
     Approve(approve::Approve),
     Ledger(ledger::Ledger),
     Login(login::Login),
@@ -99,11 +110,15 @@ impl Shell {
         source.diagnostics.errors() == 0 && !(self.deny_warnings && source.diagnostics.count(Severity::Warning) > 0)
     }
 
-    fn catalog(&self, path: &Path, dialect: Dialect) -> anyhow::Result<Catalog> {
+    fn compile(&self, path: &Path, dialect: Dialect) -> anyhow::Result<(Source, Catalog)> {
         let mut source = Source::open(path)?;
         let catalog = source.compile(dialect);
         self.report(&source)?;
-        catalog.ok_or(Reported.into())
+        Ok((source, catalog.ok_or(Reported)?))
+    }
+
+    fn catalog(&self, path: &Path, dialect: Dialect) -> anyhow::Result<Catalog> {
+        Ok(self.compile(path, dialect)?.1)
     }
 }
 
@@ -169,6 +184,11 @@ fn run(cli: Cli) -> Outcome {
         Command::Call(command) => command.run(&shell),
         Command::Serve(command) => command.run(&shell),
         Command::Install(command) => command.run(&shell),
+        Command::Lock(command) => command.run(&shell),
+        Command::Diff(command) => command.run(&shell),
+        Command::Update(command) => command.run(&shell),
+        Command::Report(command) => command.run(&shell),
+        Command::Test(command) => command.run(&shell),
         Command::Approve(command) => command.run(),
         Command::Ledger(command) => command.run(),
         Command::Login(command) => command.run(&shell),

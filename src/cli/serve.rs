@@ -4,7 +4,7 @@ use anyhow::{anyhow, bail};
 use clap::builder::BoolishValueParser;
 
 use super::{
-    Outcome, Shell, block_on, count,
+    Outcome, Reported, Shell, block_on, count,
     flags::{self, DialectFlag, LocalCaller},
     storage::Storage,
 };
@@ -12,7 +12,9 @@ use crate::{
     contract::{Auth, Catalog},
     gateway::Gateway,
     identity::Issuer,
+    load::Source,
     mcp::{self, Access, Served, Server},
+    review,
 };
 
 /// Serve the tools over stdio, or over streamable HTTP
@@ -26,6 +28,9 @@ pub struct Serve {
     /// Serve streamable HTTP at /mcp on this address
     #[arg(long, env = "STRAIT_HTTP", value_name = "ADDR", value_parser = flags::address)]
     http: Option<SocketAddr>,
+    /// Refuse a selection that differs from its lock
+    #[arg(long, env = "STRAIT_LOCKED", value_parser = BoolishValueParser::new())]
+    locked: bool,
     /// Serve only the tools whose risk is read_only
     #[arg(long, env = "STRAIT_READ_ONLY", value_parser = BoolishValueParser::new())]
     read_only: bool,
@@ -70,12 +75,16 @@ impl Serve {
             if let Some((issuer, audience)) = self.issuer.as_ref().zip(self.audience.as_ref()) {
                 access.issuer = Some(Issuer::new(issuer, audience).await.map_err(anyhow::Error::msg)?);
             }
-            serve(Server { served: Arc::new(served), local: Arc::new(self.local.caller()) }, self.http, access).await
+            serve(Server::new(Arc::new(served), self.local.caller()), self.http, access).await
         })
     }
 
     fn catalog(&self, shell: &Shell, path: &std::path::Path) -> anyhow::Result<Catalog> {
-        let mut catalog = shell.catalog(path, self.dialect.dialect)?;
+        let mut source = Source::open(path)?;
+        let catalog = source.compile(self.dialect.dialect);
+        catalog.iter().filter(|_| self.locked).for_each(|catalog| review::check_locked(&mut source, catalog));
+        shell.report(&source)?;
+        let mut catalog = catalog.ok_or(Reported)?;
         catalog.tools.retain(|_, tool| !(self.read_only && tool.risk.is_write()));
         match (&catalog.upstream.auth, &self.issuer) {
             (Some(Auth::TokenExchange(_)), None) => {

@@ -3,6 +3,7 @@
 mod arguments;
 mod body;
 mod claims;
+mod design_lints;
 mod draft;
 mod draft_paging;
 mod exclusions;

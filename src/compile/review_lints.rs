@@ -11,15 +11,26 @@ use crate::{
     selection::{At, Code, Diagnostics},
 };
 
+pub(super) struct Findings<'f> {
+    pub tool: &'f Tool,
+    pub diagnostics: &'f mut Diagnostics,
+}
+
+impl Findings<'_> {
+    pub fn warn(&mut self, code: Code, at: At, message: String, fix: &str) {
+        if !self.tool.waived.contains_key(&code.to_string()) {
+            self.diagnostics.add_key(code, &at, message, format!("{fix}; or add `waive: {{{code}: REASON}}`"));
+        }
+    }
+}
+
 pub fn review(catalog: &Catalog, diagnostics: &mut Diagnostics) {
+    super::design_lints::check(catalog, diagnostics);
     let binds_identity =
         catalog.tools.values().any(|tool| tool.scoping().iter().any(|expr| expr.reads_variable("caller")));
     for (name, tool) in &catalog.tools {
-        let mut warn = |code: Code, at: At, message: String, fix: &str| {
-            if !tool.waived.contains_key(&code.to_string()) {
-                diagnostics.add_key(code, &at, message, format!("{fix}; or add `waive: {{{code}: REASON}}`"));
-            }
-        };
+        let mut findings = Findings { tool, diagnostics };
+        let mut warn = |code, at, message, fix| findings.warn(code, at, message, fix);
         let at = At::top("tools").key(name);
         let is_checked = |argument: &str| tool.expressions().iter().any(|expr| expr.reads_field("args", argument));
         for (argument, id) in &tool.input.check.schema.properties {

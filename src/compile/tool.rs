@@ -99,6 +99,7 @@ impl<'d, 't> Compiler<'d, 't> {
             [self.protections(&self.selection.protect, &At::default()), self.protections(&written.protect, at)];
         let mut tool = Tool {
             description,
+            summary: operation.summary.into(),
             version: written.version.as_ref().map_or(semver::Version::new(1, 0, 0), |version| version.0.clone()),
             owner: written.owner.clone().or(self.selection.owner.clone()),
             risk,

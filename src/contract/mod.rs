@@ -57,5 +57,6 @@ mod writes;
 
 pub use self::{
     caller::*, definition::*, dialect::*, envelope::*, explain::Problem, input::*, media::*, output::*, paging::*,
-    place::*, policy::*, rate::*, request::*, schema::*, tool::*, upstream::*, validator::*, view::*, writes::*,
+    place::*, policy::*, rate::*, record::pruned, request::*, schema::*, tool::*, upstream::*, validator::*, view::*,
+    writes::*,
 };

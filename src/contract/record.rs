@@ -41,7 +41,16 @@ impl Tool {
         });
         let allow =
             self.policy.allow.iter().map(|rule| pruned(json!({"if": source(&rule.condition), "else": rule.otherwise})));
-        let lookups = self.policy.lookups.iter().map(|lookup| (lookup.name.clone(), lookup.exchange(Map::new())));
+        let lookups = self.policy.lookups.iter().enumerate().map(|(position, lookup)| {
+            let mut record =
+                lookup.exchange(Map::from_iter((position > 0).then(|| ("position".into(), position.into()))));
+            // Rules see such a record as the API gave it, whatever the document says.
+            record["output"]
+                .as_object_mut()
+                .filter(|_| lookup.output.pick == Pick::All)
+                .map(|output| output.shift_remove("fields"));
+            (lookup.name.clone(), record)
+        });
         let head = json!({
             "version": self.version,
             "owner": self.owner,

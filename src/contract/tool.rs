@@ -12,7 +12,7 @@ use super::{
 };
 use crate::expr::Expr;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Catalog {
     pub name: String,
     pub upstream: Upstream,
@@ -43,6 +43,8 @@ impl Catalog {
 pub struct Tool {
     pub name: String,
     pub description: String,
+    /// The document's own words for the operation. No model sees them.
+    pub summary: String,
     /// Such as `GET /orders`.
     pub operation: String,
     pub version: semver::Version,
@@ -83,6 +85,7 @@ impl Tool {
         Self {
             name: name.into(),
             description: String::new(),
+            summary: String::new(),
             operation: operation.into(),
             version: semver::Version::new(1, 0, 0),
             owner: None,

@@ -148,6 +148,9 @@ impl Writer<'_> {
             Some("int64") => rules.push(json!({"minimum": i64::MIN, "maximum": i64::MAX})),
             Some("byte" | "binary") if reading == Reading::Input => out.extend([("format".into(), "base64".into())]),
             Some(format) if STANDARD_FORMATS.contains(&format) => out.extend([("format".into(), format.into())]),
+            Some(format) if self.described && reading == Reading::Input && schema.types.has(Types::STRING) => {
+                out.extend([("remark".into(), format.into())])
+            }
             _ => {}
         }
         if !rules.is_empty() {

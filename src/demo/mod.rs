@@ -38,6 +38,6 @@ impl Shop {
     }
 
     pub fn server(&self, caller: Caller) -> Server {
-        Server { served: self.served.clone(), local: Arc::new(caller) }
+        Server::new(self.served.clone(), caller)
     }
 }

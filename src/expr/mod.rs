@@ -49,6 +49,32 @@ impl Expr {
         self.reads().iter().any(|read| read[0] == variable && read.get(1).is_none_or(|name| name == field))
     }
 
+    /// The parts that must all be true for the whole to be true, or all false for it to be false.
+    pub fn parts(&self, truth: bool) -> Vec<Self> {
+        use cel::common::ast::{
+            Expr::Call,
+            operators::{LOGICAL_AND, LOGICAL_OR},
+        };
+        let part = |tree: &cel::IdedExpr| {
+            Self(Arc::new(Parsed { tree: tree.clone(), source: self.source().into(), reads: self.reads().into() }))
+        };
+        match &self.0.tree.expr {
+            Call(call) if call.func_name == if truth { LOGICAL_AND } else { LOGICAL_OR } => {
+                call.args.iter().flat_map(|tree| part(tree).parts(truth)).collect()
+            }
+            _ => vec![self.clone()],
+        }
+    }
+
+    /// The texts and numbers that are written in it.
+    pub fn literals(&self) -> Vec<serde_json::Value> {
+        let read = |found: regex::Match<'_>| {
+            found.as_str().parse().unwrap_or_else(|_| found.as_str().trim_matches(['"', '\'']).into())
+        };
+        let pattern = regex::Regex::new(r#""[^"]*"|'[^']*'|-?\b[0-9]+(\.[0-9]+)?"#);
+        pattern.map(|pattern| pattern.find_iter(self.source()).map(read).collect()).unwrap_or_default()
+    }
+
     /// Whether null is a value that the author wrote, and not just one that was read.
     pub fn has_null(&self) -> bool {
         self.source().split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "null")

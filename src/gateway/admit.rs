@@ -47,6 +47,10 @@ impl Admission {
         Self { shared: Limit::new(catalog.rate), by_tool, in_flight: Semaphore::new(catalog.upstream.max_in_flight) }
     }
 
+    pub fn lift_rates(&mut self) {
+        (self.shared, self.by_tool) = Default::default();
+    }
+
     pub fn admit(&self, tool: &Tool, caller: &Caller) -> Result<SemaphorePermit<'_>, Failure> {
         let permit = self.in_flight.try_acquire().map_err(|_| {
             Failure::new(ErrorCode::RateLimited, "The server is busy. Wait, then try again.")

@@ -126,6 +126,11 @@ impl Gateway {
         Self { api: Api::new(&catalog), admission: Admission::new(&catalog), catalog, shared }
     }
 
+    pub fn without_rates(mut self) -> Self {
+        self.admission.lift_rates();
+        self
+    }
+
     /// Whether the environment has all that calls need, so that a server fails at its start and not at each call.
     pub fn ready(&self, to_send: bool) -> Result<(), String> {
         self.catalog.urls().try_for_each(|url| url.as_ref().map(drop).map_err(Clone::clone))?;

@@ -104,7 +104,7 @@ impl Call<'_> {
                 if failure.code == ErrorCode::PolicyDenied {
                     self.line.policy = Decision::Denied;
                 }
-                if let Some(cause) = &failure.for_log {
+                if let Some(cause) = failure.for_log.as_ref().filter(|_| self.gateway.shared.audit.is_kept()) {
                     tracing::warn!(tool = self.tool.name, request_id = self.meta.request_id, code = %failure.code, cause, "call failed");
                 }
             }

@@ -71,6 +71,23 @@ impl Agent {
         }
     }
 
+    /// Starts a call, and cancels it once `moment` has come.
+    pub async fn cancel_call(
+        &self,
+        tool: &str,
+        arguments: Arguments,
+        moment: impl Future<Output = ()>,
+    ) -> anyhow::Result<()> {
+        let request =
+            rmcp::model::CallToolRequest::new(CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments));
+        let call = self
+            .client
+            .send_cancellable_request(request.into(), rmcp::service::PeerRequestOptions::no_options())
+            .await?;
+        moment.await;
+        Ok(call.cancel(None).await?)
+    }
+
     /// The questions that the person has been asked since this was last called.
     pub fn questions(&self) -> Vec<String> {
         std::mem::take(&mut self.asked.lock().unwrap_or_else(PoisonError::into_inner))

@@ -27,6 +27,10 @@ pub struct Server {
 }
 
 impl Server {
+    pub fn new(served: Arc<Served>, local: Caller) -> Self {
+        Self { served, local: Arc::new(local) }
+    }
+
     /// Over HTTP, the one whom this very request was authenticated as.
     fn caller(&self, context: &RequestContext<RoleServer>) -> Result<Arc<Caller>, ErrorData> {
         match context.extensions.get::<http::request::Parts>() {

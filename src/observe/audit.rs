@@ -38,6 +38,10 @@ impl Audit {
     /// For calls that reach no real API.
     pub const NONE: Self = Self(None);
 
+    pub fn is_kept(&self) -> bool {
+        self.0.is_some()
+    }
+
     pub fn to_stderr() -> Self {
         Self::start(None)
     }

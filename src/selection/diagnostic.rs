@@ -55,6 +55,15 @@ pub enum Code {
     UrlArgument,
     UncheckedRecord,
     SensitiveText,
+    ConfusableTools,
+    VagueName,
+    RepeatedSummary,
+    FreeFormWrite,
+    WritePicksTargets,
+    HeavyDefinition,
+    LockMismatch,
+    LiveChange,
+    LiveDrift,
 }
 
 impl Code {
@@ -64,13 +73,19 @@ impl Code {
         Self::UrlArgument,
         Self::UncheckedRecord,
         Self::SensitiveText,
+        Self::ConfusableTools,
+        Self::VagueName,
+        Self::RepeatedSummary,
+        Self::FreeFormWrite,
+        Self::WritePicksTargets,
+        Self::HeavyDefinition,
     ];
 
     pub fn severity(self) -> Severity {
         use Code::*;
         match self {
             UnsetVariable | UnusedOverlay | UnusedExclusion | UnusedPlace | UnsupportedInput | UndeclaredPlace
-            | UnknownField | ClientLimit | PlainHttp | UnusedLookup => Severity::Warning,
+            | UnknownField | ClientLimit | PlainHttp | UnusedLookup | LiveDrift => Severity::Warning,
             _ if Self::WAIVABLE.contains(&self) => Severity::Warning,
             _ => Severity::Error,
         }

@@ -60,6 +60,17 @@ pub fn append_tools(text: &str, tools: &str) -> Result<String, String> {
     Ok(head + &added.replace('\n', line_break) + &text[end..])
 }
 
+/// Replaces one scalar. None if the result would not read back as intended, as with an anchor or a block scalar.
+pub fn replace_scalar(text: &str, at: &At, value: &str) -> Option<String> {
+    let span = Positions::new(text).exact(at)?.scalar.clone()?;
+    let is_quoted = text[span.clone()].starts_with(['"', '\'']);
+    let written = if is_quoted { serde_json::Value::from(value).to_string() } else { crate::yaml::scalar(value) };
+    let edited = format!("{}{written}{}", &text[..span.start], &text[span.end..]);
+    let mut intended = crate::yaml::parse(text).ok()?;
+    *intended.pointer_mut(&format!("/{}", at.0.join("/")))? = value.into();
+    (crate::yaml::parse(&edited).ok()? == intended).then_some(edited)
+}
+
 fn opens_flow(line: &str) -> bool {
     line.trim_start_matches([':', ' ']).starts_with('{')
 }

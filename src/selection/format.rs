@@ -59,7 +59,6 @@ pub struct Spec {
     /// The SHA-256 of the document's bytes.
     pub sha256: String,
     /// Where the live document is.
-    #[expect(dead_code)]
     pub url: Option<String>,
     /// The credential that `url` needs.
     pub auth: Option<Auth>,

@@ -45,7 +45,7 @@ pub fn assemble(filled: &Filled<'_>) -> Option<Value> {
     body
 }
 
-fn slot<'v>(root: &'v mut Value, steps: &Steps) -> &'v mut Value {
+pub fn slot<'v>(root: &'v mut Value, steps: &Steps) -> &'v mut Value {
     steps.0.iter().fold(root, |value, step| match step {
         Step::Key(key) => {
             if !value.is_object() {

@@ -18,15 +18,19 @@ struct Case {
     scopes: Vec<String>,
     #[serde(default)]
     hidden: bool,
+    claims: Option<Value>,
     #[serde(flatten)]
     call: Map<String, Value>,
 }
 
-async fn holds(case: Case) {
+async fn holds(mut case: Case) {
+    // The shop gives its own answers.
+    case.call.retain(|key, _| key != "answer" && key != "lookups");
     let shop = Api::shop();
     let project = Project::shop(&shop);
     let mut flags: Vec<&str> = case.scopes.iter().flat_map(|scope| ["--scope", scope]).collect();
-    flags.extend(["--claim", "tenant=acme"]);
+    let tenant = format!("tenant={}", case.claims.as_ref().map_or("acme", |claims| claims["tenant"].as_str().unwrap()));
+    flags.extend(["--claim", &tenant]);
     let agent = Agent::connect_by(Way::Stdio, &project, &flags).await;
     let call = Call::deserialize(Value::from(case.call)).unwrap();
     if !case.hidden {

@@ -1,0 +1,36 @@
+use std::path::PathBuf;
+
+use super::{Outcome, Shell, count, files::replace, print};
+use crate::{contract::Dialect, review};
+
+/// Write every contract, whole, to a lock beside the selection
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  strait lock selections/shop.yaml")]
+pub struct Lock {
+    selection: PathBuf,
+    /// Lock a breaking change that has no new major version
+    #[arg(long)]
+    allow_breaking: bool,
+}
+
+impl Lock {
+    pub(super) fn run(self, shell: &Shell) -> Outcome {
+        let (source, catalog) = shell.compile(&self.selection, Dialect::Mcp)?;
+        let (lock, path) = (review::Lock::new(&catalog, &source.text), review::Lock::path_of(&self.selection));
+        anyhow::ensure!(self.selection.extension().is_none_or(|end| end != "lock"), "name the selection, not its lock");
+        if let Some(earlier) = review::Lock::read(&path)? {
+            let diff = review::diff(&earlier, &lock);
+            if !diff.changes.is_empty() {
+                anstream::eprintln!("{}\n", diff.text());
+            }
+            let faults = diff.unannounced(&lock);
+            anyhow::ensure!(
+                faults.is_empty() || self.allow_breaking,
+                "the change is breaking, and the lock is as it was: {}; or add --allow-breaking",
+                faults.join(", ")
+            );
+        }
+        replace(&path, lock.text().as_bytes())?;
+        print(format_args!("locked {} in {}", count(lock.tools.len(), "tool"), path.display()))
+    }
+}

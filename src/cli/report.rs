@@ -1,0 +1,62 @@
+use std::path::PathBuf;
+
+use super::{Outcome, Reported, Shell, block_on, print, test::fixtures};
+use crate::{
+    contract::Dialect,
+    load::Source,
+    review::{self, report, testing},
+};
+
+/// Account for every operation of the document, for a security reviewer
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  strait report selections/shop.yaml\n  strait report selections/shop.yaml --format html > report.html"
+)]
+pub struct Report {
+    selection: PathBuf,
+    /// Markdown suits a pull request, and SARIF carries the lints
+    #[arg(long, value_enum, default_value = "md")]
+    format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// Do not run `strait test` for the report
+    #[arg(long)]
+    no_tests: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    #[value(alias = "markdown")]
+    Md,
+    Html,
+    Json,
+    Sarif,
+}
+
+impl Report {
+    pub(super) fn run(self, shell: &Shell) -> Outcome {
+        let mut source = Source::open(&self.selection)?;
+        let catalog = source.compile(Dialect::Mcp);
+        catalog.iter().for_each(|catalog| crate::compile::review(catalog, &mut source.diagnostics));
+        let verdict = if shell.passes(&source) { Ok(()) } else { Err(Reported.into()) };
+        if self.format == Format::Sarif {
+            return print(format_args!("{:#}", report::sarif(&source.located()))).and(verdict);
+        }
+        let Some(catalog) = catalog else { return shell.report(&source) };
+        let mut report = report::Report::new(&mut source, &catalog)?;
+        if !self.no_tests {
+            let offline = review::testing::Offline::new(catalog)?;
+            // A report is still of use where the fixtures are broken.
+            let fixtures = fixtures(&self.selection, &[])
+                .inspect_err(|error| report.limits.push(format!("The fixtures were not run: {error:#}")));
+            report.tests = Some(block_on(testing::run(&offline, &fixtures.unwrap_or_default()))?);
+        }
+        match self.format {
+            _ if self.json || self.format == Format::Json => print(serde_json::to_string_pretty(&report)?),
+            Format::Html => print(report.html()),
+            _ => print(report.markdown()),
+        }
+        .and(verdict)
+    }
+}

@@ -1,0 +1,157 @@
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, ensure};
+use serde_json::json;
+
+use super::{Outcome, Shell, block_on, count, diff::DiffFormat, files::replace, print};
+use crate::{
+    contract::Dialect,
+    load::Source,
+    pin,
+    review::{self, Accounted, Lock, inventory},
+    selection::{At, Selection, replace_scalar},
+    text::{one_line, sha256},
+};
+
+/// Pin a new version of the document, and show its effect on each tool
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  strait update selections/gitea.yaml\n  strait update selections/shop.yaml openapi-2.yaml --dry-run"
+)]
+pub struct Update {
+    selection: PathBuf,
+    /// A file or a URL [default: the selection's spec.url]
+    document: Option<String>,
+    /// The folder that a document of several files may refer into [default: the document's]
+    #[arg(long, value_name = "FOLDER")]
+    root: Option<PathBuf>,
+    /// Show the effect, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    format: DiffFormat,
+}
+
+impl Update {
+    pub(super) fn run(self, shell: &Shell) -> Outcome {
+        let mut source = Source::open(&self.selection)?;
+        let Some((selection, _)) = source.selection() else { return shell.report(&source) };
+        let document = self.fetch(&selection, shell)?;
+        let mut trial = source.on_trial(document.clone());
+        let catalog = trial.compile(Dialect::Mcp);
+        let Some(catalog) = shell.report(&trial).ok().and(catalog) else {
+            anyhow::bail!("nothing was changed; make the selection fit the new document, then update again");
+        };
+        // The selection may have been edited for the new document already, or the pinned file overwritten with it.
+        let before = match source.compile(Dialect::Mcp) {
+            Some(before) => Some(Lock::new(&before, &source.text)),
+            None => Lock::read(&Lock::path_of(&self.selection))?,
+        };
+        let diff = before.map(|before| review::diff(&before, &Lock::new(&catalog, &source.text)));
+        let [old, new] =
+            [&mut source, &mut trial].map(|source| source.with_compiler(|compiler| inventory(&compiler).operations));
+        let [gone, added] = match old.as_ref().zip(new.as_ref()) {
+            Some((old, new)) => [only_in(old, new), only_in(new, old)],
+            None => Default::default(),
+        };
+        if !self.dry_run {
+            self.pin(&source, &selection, &document)?;
+        }
+        if self.format.is_json() {
+            let mut shown = json!(diff.unwrap_or_default());
+            (shown["new_operations"], shown["gone_operations"]) = (json!(added), json!(gone));
+            return print(format_args!("{shown:#}"));
+        }
+        match &diff {
+            Some(diff) if diff.changes.is_empty() => print("no tool has changed")?,
+            Some(diff) => print(self.format.show(diff))?,
+            None => anstream::eprintln!(
+                "warning: the effect is not known, as the old pin does not compile and there is no lock"
+            ),
+        }
+        for (operations, verdict) in
+            [(added, "new"), (gone, "gone")].iter().filter(|(operations, _)| !operations.is_empty())
+        {
+            print(format_args!("\n{} {verdict}:", count(operations.len(), "operation")))?;
+            for each in operations {
+                let flags = if each.flags.is_empty() { String::new() } else { format!(" ({})", each.flags.join(", ")) };
+                print(format_args!("    {}{flags}", one_line(&each.operation)))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn fetch(&self, selection: &Selection, shell: &Shell) -> anyhow::Result<Vec<u8>> {
+        let address = self.document.as_ref().or(selection.spec.url.as_ref());
+        let address = address.context("the selection has no `spec.url`; name the new document, as a file or a URL")?;
+        let origin = |address: &str| pin::web_address(address).map(|url| url.origin());
+        let auth =
+            selection.spec.auth.as_ref().filter(|_| selection.spec.url.as_deref().and_then(origin) == origin(address));
+        let gathered = block_on(pin::gather(address, self.root.as_deref(), auth))?;
+        gathered
+            .missing
+            .iter()
+            .for_each(|file| anstream::eprintln!("warning: a reference was not gathered: {}", one_line(file)));
+        ensure!(gathered.missing.is_empty() || !shell.deny_warnings, "nothing was changed");
+        Ok(gathered.bytes)
+    }
+
+    fn pin(&self, source: &Source, selection: &Selection, document: &[u8]) -> Outcome {
+        let (hash, mut path) = (sha256(document), selection.spec.path.clone());
+        if hash.eq_ignore_ascii_case(selection.spec.sha256.trim())
+            && fs::read(source.beside(&path)).is_ok_and(|bytes| bytes == document)
+        {
+            anstream::eprintln!("this document is pinned already");
+            return Ok(());
+        }
+        let edit = |text: &str, key: &str, value: &str| {
+            replace_scalar(text, &At::top("spec").key(key), value)
+                .with_context(|| format!("write `spec.{key}` as plain text on one line"))
+        };
+        let mut text = edit(&source.text, "sha256", &hash)?;
+        if is_shared(source, &source.beside(&path), &hash) {
+            let stem = path.file_stem().unwrap_or_default().display().to_string();
+            path.set_file_name(format!(
+                "{stem}-{}.{}",
+                &hash[..8],
+                path.extension().unwrap_or("yaml".as_ref()).display()
+            ));
+            text = edit(&text, "path", &path.display().to_string())?;
+        }
+        let (path, earlier) = (source.beside(&path), fs::read(source.beside(&path)).ok());
+        replace(&path, document)?;
+        replace(&self.selection, text.as_bytes()).or_else(|error| {
+            earlier.map_or_else(|| Ok(fs::remove_file(&path)?), |earlier| replace(&path, &earlier))?;
+            Err(error)
+        })?;
+        anstream::eprintln!(
+            "pinned {}; next: review the changes, then `strait lock {}`",
+            path.display(),
+            self.selection.display()
+        );
+        Ok(())
+    }
+}
+
+/// What a variable is called makes no difference to a route.
+fn only_in<'a>(these: &'a [Accounted], those: &[Accounted]) -> Vec<&'a Accounted> {
+    let route = |each: &Accounted| each.operation.split(['{', '}']).step_by(2).collect::<Vec<_>>().join("{}");
+    let known: std::collections::HashSet<_> = those.iter().map(route).collect();
+    these.iter().filter(|each| !known.contains(&route(each))).collect()
+}
+
+/// Whether another selection in the folder pins this file, and would break if it changed.
+fn is_shared(source: &Source, document: &Path, hash: &str) -> bool {
+    let real = |path: &Path| path.canonicalize().ok();
+    let pins = |path: PathBuf| {
+        let is_selection = path.extension().is_some_and(|end| end == "yaml" || end == "yml" || end == "json");
+        let is_other = is_selection && real(&path) != real(&source.path) && real(&path) != real(document);
+        let mut other = Source::open(is_other.then_some(&path)?).ok()?;
+        let spec = other.selection()?.0.spec;
+        (real(&other.beside(&spec.path))? == real(document)? && spec.sha256 != hash).then_some(())
+    };
+    fs::read_dir(source.beside(".".as_ref())).into_iter().flatten().flatten().any(|entry| pins(entry.path()).is_some())
+}

@@ -1,0 +1,176 @@
+//! Warnings about tools that a model would use badly.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::{review_lints::Findings, snake_case};
+use crate::{
+    contract::{Catalog, Dialect, Location, Others, SchemaId, Source, Tool, Types},
+    selection::{At, Code, Diagnostics},
+};
+
+/// About 2,000 tokens, which every turn of a conversation pays for.
+const HEAVY_BYTES: usize = 8_000;
+const FILLERS: &[&str] = &["a", "an", "the", "of", "for", "to", "in", "by", "one", "and", "or", "with", "it", "s"];
+const READS: &[&str] = &["read", "fetch", "retrieve", "show", "view", "return"];
+const VAGUE: &[&str] = &[
+    "do",
+    "run",
+    "exec",
+    "execute",
+    "handle",
+    "process",
+    "manage",
+    "call",
+    "invoke",
+    "perform",
+    "get",
+    "list",
+    "set",
+    "post",
+    "put",
+    "create",
+    "update",
+    "delete",
+    "search",
+    "query",
+    "send",
+    "api",
+    "data",
+    "info",
+    "item",
+    "thing",
+    "stuff",
+    "tool",
+    "request",
+    "action",
+    "operation",
+    "object",
+    "resource",
+    "endpoint",
+    "misc",
+    "helper",
+    "util",
+    "my",
+    "all",
+];
+const SELECTORS: &[&str] =
+    &["q", "query", "filter", "search", "where", "selector", "criteria", "match", "matcher", "jql", "glob", "all"];
+
+fn words(text: &str) -> BTreeSet<String> {
+    let stem =
+        |word: &str| match word.strip_suffix('s').filter(|stem| stem.len() > 2 && !stem.ends_with('s')).unwrap_or(word)
+        {
+            word if READS.contains(&word) => "get".to_owned(),
+            word => word.to_owned(),
+        };
+    let text = text.to_lowercase();
+    text.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty() && !FILLERS.contains(word))
+        .map(stem)
+        .collect()
+}
+
+pub fn check(catalog: &Catalog, diagnostics: &mut Diagnostics) {
+    let described: Vec<_> =
+        catalog.tools.values().map(|tool| (tool, words(&tool.name), words(&tool.description))).collect();
+    for (position, (tool, name, description)) in described.iter().enumerate() {
+        let (mut findings, at) = (Findings { tool, diagnostics }, At::top("tools").key(&tool.name));
+        let twin = described[..position].iter().find(|(other, other_name, other_description)| {
+            let is_alike = name == other_name
+                || (tool.risk == other.risk
+                    && description.intersection(other_description).count() * 5
+                        >= description.union(other_description).count().max(1) * 4);
+            is_alike && ![(tool, other), (other, tool)].iter().any(|(one, other)| one.points_to(&other.name))
+        });
+        if let Some((other, ..)) = twin {
+            let message = format!("a model would confuse `{}` with `{}`", tool.name, other.name);
+            findings.warn(
+                Code::ConfusableTools,
+                at.clone(),
+                message,
+                "say in `not_for` when to use the other, by its name",
+            );
+        }
+        if name.len() < 2 || name.iter().all(|word| VAGUE.contains(&word.as_str())) {
+            let message = format!("`{}` does not say what it does, and to what", tool.name);
+            findings.warn(
+                Code::VagueName,
+                at.clone(),
+                message,
+                "name an action and its object, such as `refund_order`",
+            );
+        }
+        if !description.is_empty() && *description == words(&tool.summary) {
+            let message = "the description only repeats the document's summary".into();
+            findings.warn(
+                Code::RepeatedSummary,
+                at.key("description"),
+                message,
+                "say when to use the tool, and what comes back",
+            );
+        }
+        let bytes = tool.definition(Dialect::Mcp).to_string().len();
+        if bytes > HEAVY_BYTES {
+            let message = format!("the definition has {bytes} bytes, which a model reads at every turn");
+            findings.warn(
+                Code::HeavyDefinition,
+                at.clone(),
+                message,
+                "expose fewer inputs, and choose `output.fields`",
+            );
+        }
+        if tool.risk.is_write() {
+            check_write(&mut findings, &at);
+        }
+    }
+}
+
+fn check_write(findings: &mut Findings<'_>, at: &At) {
+    let tool = findings.tool;
+    let arguments = &tool.input.check.schema.properties;
+    for (argument, _) in arguments.iter().filter(|(_, id)| is_free_form(tool, **id, &mut HashSet::new())) {
+        let message =
+            format!("`{argument}` holds a free-form object, so a model can write fields that nobody reviewed");
+        findings.warn(
+            Code::FreeFormWrite,
+            at.key("input").key(argument),
+            message,
+            "expose its fields one by one, with `from`",
+        );
+    }
+    let is_selector = |name: &&String| {
+        let name = snake_case(name);
+        SELECTORS.contains(&name.rsplit('_').next().unwrap_or_default().trim_end_matches('s'))
+    };
+    let names_target = tool.route.fills.iter().any(|fill| {
+        fill.place.location() == Some(Location::Path)
+            || matches!(&fill.source, Source::Argument(name) if tool.input.check.schema.required.contains(name))
+    });
+    let how = match arguments.keys().find(is_selector) {
+        Some(argument) => format!("`{argument}` chooses its targets"),
+        None if ["find_and_", "search_and_"].iter().any(|mark| tool.name.contains(mark)) => {
+            "its name says that it searches".into()
+        }
+        None if tool.route.method == http::Method::DELETE && !names_target => "no argument names its target".into(),
+        None => return,
+    };
+    let message = format!("nobody sees which records this write will reach: {how}");
+    findings.warn(Code::WritePicksTargets, at.clone(), message, "search in a read tool, and write by id");
+}
+
+fn is_free_form(tool: &Tool, id: SchemaId, seen: &mut HashSet<SchemaId>) -> bool {
+    let schema = &tool.schemas[id];
+    let is_open = |form: &&crate::contract::Schema| {
+        let takes_anything =
+            if let Others::Allowed(id) = form.others { tool.schemas[id].types.is_any() } else { !form.is_closed() };
+        form.types.has(Types::OBJECT) && form.values.is_none() && takes_anything
+    };
+    let mut inner = schema.alternatives().into_iter().flat_map(|form| form.properties.values().chain(&form.items));
+    seen.insert(id) && (schema.alternatives().iter().any(is_open) || inner.any(|id| is_free_form(tool, *id, seen)))
+}
+
+impl Tool {
+    fn points_to(&self, other: &str) -> bool {
+        self.description.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == other)
+    }
+}

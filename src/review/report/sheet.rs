@@ -1,0 +1,145 @@
+//! One tool, in the few lines that a reviewer needs.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{
+    contract::{Dialect, Risk, Tool},
+    review::diff::list,
+    spec::members,
+    text::shorten,
+};
+
+#[derive(Serialize)]
+pub struct Sheet {
+    pub name: String,
+    pub operation: String,
+    pub risk: Risk,
+    pub description: String,
+    /// Of its definition.
+    pub bytes: usize,
+    /// As the lock holds it.
+    pub contract: Value,
+    pub definition: Value,
+}
+
+pub fn plain(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Null => String::new(),
+        Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(", "),
+        other => other.to_string(),
+    }
+}
+
+impl Sheet {
+    pub fn new(tool: &Tool) -> Self {
+        let definition = tool.definition(Dialect::Mcp);
+        Self {
+            name: tool.name.clone(),
+            operation: tool.operation.clone(),
+            risk: tool.risk,
+            description: tool.description.clone(),
+            bytes: definition.to_string().len(),
+            contract: tool.record(),
+            definition,
+        }
+    }
+
+    /// Each heading with its lines. One with nothing to say is left out, unless its absence is the news.
+    pub fn rows(&self) -> Vec<(&'static str, Vec<String>)> {
+        let (contract, output) = (&self.contract, &self.contract["output"]);
+        let fills = |contract: &Value, kind: &str| -> Vec<_> {
+            members(&contract["request"]["fills"])
+                .filter_map(|(place, fill)| Some(format!("{place} = {}", plain(fill.get(kind)?))))
+                .collect()
+        };
+        let or = |lines: Vec<String>, otherwise: &str| if lines.is_empty() { vec![otherwise.into()] } else { lines };
+        let labelled = |label: &str, value: &Value| (!value.is_null()).then(|| format!("{label}{}", plain(value)));
+        let lookups = members(&contract["lookups"]).flat_map(|(name, lookup)| {
+            let first = format!(
+                "first reads {} as {name}, with {}",
+                plain(&lookup["operation"]),
+                or(fills(lookup, "bind"), "no binding").join(", ")
+            );
+            [first].into_iter().chain(labelled(&format!("{name} exists only if "), &lookup["output"]["keep_if"]))
+        });
+        let identity = fills(contract, "bind")
+            .into_iter()
+            .chain(lookups)
+            .chain(labelled("a record is given only if ", &output["keep_if"]));
+        let confirm = &contract["confirm"];
+        let confirm = match (confirm["if"].as_str(), confirm["route"] == "approve") {
+            (None, _) => self.risk.is_write().then(|| "none".into()),
+            (Some(condition), at_terminal) => {
+                let when = if condition == "true" { "always".into() } else { format!("when {condition}") };
+                Some(if at_terminal { format!("{when}, with `strait approve` only") } else { when })
+            }
+        };
+        let spend = contract
+            .get("spend")
+            .map(|spend| format!("{} adds up to at most {}", plain(&spend["amount"]), plain(&spend["limit"])));
+        let limits = [
+            labelled("rate: ", &contract["rate"]),
+            spend,
+            labelled("a repeat is not sent within ", &contract["idempotency"]["window"]),
+            labelled("bytes in a result: ", &output["max_bytes"]),
+        ];
+        let fields = members(&output["fields"])
+            .filter_map(|(path, _)| path.strip_prefix("data."))
+            .collect::<Vec<_>>()
+            .join(", ");
+        let fields =
+            if output["whole"] == true { format!("the whole answer. {}", shorten(&fields, 400)) } else { fields };
+        let masks = list(&contract["protect"])
+            .iter()
+            .map(|each| format!("{} is refused in arguments and masked in results", plain(&each["name"])));
+        let rows = [
+            ("Operation", vec![format!("{} ({})", self.operation, self.risk)]),
+            (
+                "Version",
+                vec![format!(
+                    "{}; {} bytes; owner: {}",
+                    plain(&contract["version"]),
+                    self.bytes,
+                    contract["owner"].as_str().unwrap_or("not named")
+                )],
+            ),
+            ("Deprecated", contract.get("deprecated").map(plain).into_iter().collect()),
+            ("Who", or(labelled("callers with ", &contract["scopes"]).into_iter().collect(), "every caller")),
+            ("Identity", or(identity.collect(), "nothing ties it to the caller")),
+            ("Arguments", or(self.arguments(), "none")),
+            ("Fixed", fills(contract, "fixed")),
+            ("Rules", list(&contract["allow"]).iter().map(|rule| plain(&rule["if"])).collect()),
+            ("Confirmation", confirm.into_iter().collect()),
+            ("Limits", limits.into_iter().flatten().collect()),
+            ("Gives", vec![fields]),
+            ("Masks", masks.chain(labelled("in the audit log: ", &contract["sensitive"])).collect()),
+            (
+                "Errors",
+                list(&contract["errors"])
+                    .iter()
+                    .map(|rule| format!("{} when {}", plain(&rule["code"]), plain(&rule["if"])))
+                    .collect(),
+            ),
+            (
+                "Waived",
+                members(&contract["waive"]).map(|(code, reason)| format!("{code}: {}", plain(reason))).collect(),
+            ),
+        ];
+        rows.into_iter().filter(|(_, lines)| !lines.is_empty()).collect()
+    }
+
+    fn arguments(&self) -> Vec<String> {
+        let input = &self.definition["inputSchema"];
+        let argument = |(name, schema): (&str, &Value)| {
+            let limits = members(schema)
+                .filter(|(key, value)| !["description", "type"].contains(key) && !value.is_object() && *key != "anyOf");
+            let required = list(&input["required"]).contains(&name.into()).then(|| "required".into());
+            let words = [schema["type"].as_str().unwrap_or("several forms").to_owned()].into_iter().chain(required);
+            let words = words.chain(limits.map(|(key, value)| format!("{key} {}", shorten(&value.to_string(), 120))));
+            format!("{name}: {}", words.collect::<Vec<_>>().join(", "))
+        };
+        members(&input["properties"]).map(argument).collect()
+    }
+}
