@@ -1,5 +1,6 @@
 """Child processes: commands that run to their end, and servers that run for a `with` block."""
 
+import logging
 import os
 import pwd
 import shlex
@@ -28,6 +29,9 @@ HTTP = httpx2.Client(
     timeout=60,
     trust_env=False,
 )
+# pytest shows these records beside a failure. Outside pytest, nothing does.
+SERVER_LOGS = logging.getLogger("servers")
+SERVER_LOGS.setLevel(logging.INFO)
 
 Command = Sequence[str | Path]
 T = TypeVar("T")
@@ -105,8 +109,7 @@ def server(command: Command, **options: Any) -> Iterator[Server]:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
-            # pytest shows this beside a failure, and drops it otherwise.
-            print(Path(log.name).read_text(errors="replace")[-4000:])
+            SERVER_LOGS.info(Path(log.name).read_text(errors="replace")[-4000:])
 
 
 @dataclass
