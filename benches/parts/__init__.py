@@ -1,0 +1,1 @@
+"""One module for each thing measured. Each has `measure(bench)`."""

@@ -1,0 +1,1 @@
+"""What the parts share: the API, the servers, the load and the report."""
