@@ -45,7 +45,9 @@ class Caller:
                 arguments = _arguments(tool, Generator(f"{tool.operation} {attempt}", fullness))
             except NoValueError:
                 continue
-            key = json.dumps(arguments)
+            # Null for an optional argument is the same call as one without it.
+            required = tool.schema.get("required", [])
+            key = json.dumps({k: v for k, v in arguments.items() if v is not None or k in required})
             if key not in outcomes:
                 self.report.calls += 1
                 outcomes[key] = None
@@ -95,6 +97,11 @@ class Caller:
         """A call must be refused if the document forbids it, and may be if it has no spelling."""
         outcome = self._send(tool, arguments)
         values = tool.values(arguments)
+        if tool.reaches_another_operation(values):
+            if not isinstance(outcome, str):
+                raise MismatchError("sent to the route of another operation", outcome.target)
+            self.report.refusals["the route of another operation"] += 1
+            return None
         held = _held(tool, values)
         literal = schemas.fault(held, literally=True)
         try:
@@ -105,9 +112,12 @@ class Caller:
         if isinstance(outcome, str):
             fits = DefinitionValidator(tool.schema).is_valid(arguments)
             assert fits, f"the generator broke the definition of {tool.operation}: {arguments}"
-            if not (literal or unwritable):
+            reason = _rule(literal) if literal else unwritable
+            if not reason and schemas.fits_only_a_foreign_branch(held):
+                reason = "fitting only a `oneOf` branch that does not declare its fields"
+            if not reason:
                 raise MismatchError("refused what the document allows", outcome)
-            self.report.refusals[_rule(literal) if literal else unwritable] += 1
+            self.report.refusals[reason] += 1
             return None
         if literal:
             if fault := schemas.fault(held, literally=False):

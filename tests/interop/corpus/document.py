@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import unquote
@@ -128,6 +129,11 @@ class Document:
                 operation = found[f"{method} {path}"] = Operation(method, path)
                 self._fill(operation, item, self.follow(declared))
         return found
+
+    @cached_property
+    def routes(self) -> list[tuple[str, list[str]]]:
+        """The method and the path segments of each operation."""
+        return [(one.method, one.path.split("/")) for one in self.operations().values()]
 
     def _fill(self, operation: Operation, item: dict, declared: dict) -> None:
         listed = map(self.follow, [*item.get("parameters", []), *declared.get("parameters", [])])

@@ -47,6 +47,12 @@ def _enum(validator: Any, values: list, value: Any, schema: dict) -> Errors:
         yield from STANDARD["enum"](validator, values, value, schema)
 
 
+def _any_of(validator: Any, branches: list, value: Any, schema: dict) -> Errors:
+    """OpenAPI 3.0 has no null type, so a branch of only `nullable` stands for null."""
+    meant = [{"type": "null"} if one == {"nullable": True} else one for one in branches]
+    yield from STANDARD["anyOf"](validator, meant, value, schema)
+
+
 DefinitionValidator = validators.extend(
     Draft202012Validator, {"pattern": _pattern, "multipleOf": _multiple_of}
 )
@@ -57,6 +63,7 @@ class Schemas:
         self.document = document
         keywords = {
             "$ref": self._reference,
+            "anyOf": _any_of,
             "properties": self._properties,
             "type": self._type,
             "required": self._required,
@@ -66,6 +73,8 @@ class Schemas:
         intended = {"allOf": self._all_of, "enum": _enum, "oneOf": self._one_of}
         self._literal = validators.extend(DefinitionValidator, keywords)({})
         self._intended = validators.extend(DefinitionValidator, keywords | intended)({})
+        closed = keywords | {"oneOf": self._one_closed_branch}
+        self._closed = validators.extend(DefinitionValidator, closed)({})
 
     def fault(self, held: Held, *, literally: bool) -> ValidationError | None:
         """Why the document does not allow these values in a request, if it does not.
@@ -73,9 +82,24 @@ class Schemas:
         Read literally, three common idioms make values that a document describes impossible to
         send. The other reading lets those through, and nothing else.
         """
-        validator = self._literal if literally else self._intended
-        errors = (error for schema, value in held for error in validator.descend(value, schema))
-        return best_match(errors)
+        return _best_error(self._literal if literally else self._intended, held)
+
+    def fits_only_a_foreign_branch(self, held: Held) -> bool:
+        """An open branch takes any value meant for another, however wrong. Strait closes it."""
+        return _best_error(self._closed, held) is not None
+
+    def _one_closed_branch(self, validator: Any, branches: list, value: Any, own: dict) -> Errors:
+        declared = [self.document.fields(one).keys() for one in branches]
+        given = value.keys() - self.document.fields(own).keys() if isinstance(value, dict) else ()
+        claimed = set(given) & set().union(*declared)
+        fitting = [
+            branch
+            for branch, fields in zip(branches, declared, strict=True)
+            if not fields
+            or claimed <= fields
+            or self.document.keyword(branch, "additionalProperties") not in (None, False)
+        ]
+        yield from STANDARD["anyOf"](validator, fitting, value, own)
 
     def _one_of(self, validator: Any, branches: list, value: Any, schema: dict) -> Errors:
         """Kinds of value overlap, as they are left open. A choice of required fields does not."""
@@ -116,6 +140,10 @@ class Schemas:
             fields = self.document.fields(schema)
             sent = [name for name in names if not self.document.keyword(fields[name], "readOnly")]
             yield from STANDARD["required"](validator, sent, value, schema)
+
+
+def _best_error(validator: Any, held: Held) -> ValidationError | None:
+    return best_match(error for schema, value in held for error in validator.descend(value, schema))
 
 
 def _bound(inclusive: str, exclusive: str) -> dict:

@@ -107,6 +107,24 @@ class Tool:
                 values.body = ({} if values.body is NO_BODY else values.body) | {name: value}
         return values
 
+    def reaches_another_operation(self, values: Values) -> bool:
+        """A router prefers a literal segment to a variable, at the first place that they differ."""
+        given = {
+            f"{{{name}}}": one for (at, name), one in values.parameters.items() if at == "path"
+        }
+        own = self.operation.path.split("/")
+
+        def is_preferred(other: list[str]) -> bool:
+            pairs = list(zip(own, other, strict=True))
+            differing = [(a, b) for a, b in pairs if a != b and not ("{" in a and "{" in b)]
+            fits = all("{" in theirs or given.get(mine) == theirs for mine, theirs in differing)
+            return fits and bool(differing) and "{" not in differing[0][1]
+
+        return any(
+            method == self.operation.method and len(other) == len(own) and is_preferred(other)
+            for method, other in self.document.routes
+        )
+
     def _places(self, inputs: dict) -> dict[str, Place]:
         places = {
             name: parse_place(stated["from"])
