@@ -35,6 +35,8 @@ pub struct Source {
     pub path: PathBuf,
     pub text: String,
     pub diagnostics: Diagnostics,
+    /// The pinned files that it names, whether or not they could be read.
+    pub files: Vec<PathBuf>,
     read: fn(&Path) -> io::Result<Vec<u8>>,
     /// A document to try in place of the pinned one. What is compiled from it is only ever compared, never served.
     trial: Option<Vec<u8>>,
@@ -48,7 +50,7 @@ impl Source {
     }
 
     pub fn new(path: &Path, text: String, read: fn(&Path) -> io::Result<Vec<u8>>) -> Self {
-        Self { path: path.into(), text, diagnostics: Diagnostics::default(), read, trial: None }
+        Self { path: path.into(), text, diagnostics: Diagnostics::default(), read, files: Vec::new(), trial: None }
     }
 
     /// The same selection over another document.
@@ -117,6 +119,7 @@ impl Source {
 
     fn pinned(&mut self, path: &Path, pin: &str, at: &At) -> Option<Vec<u8>> {
         let path = self.beside(path);
+        self.files.push(path.clone());
         let bytes = (self.read)(&path).map_err(|error| {
             let message = format!("cannot read {}: {error}", path.display());
             self.diagnostics.add(

@@ -81,7 +81,7 @@ impl Call {
                     gateway.call(&tool, &caller, arguments, &incoming).await.ok_or(Reported)?.envelope
                 }
             };
-            gateway.shared.audit.flush();
+            gateway.shared.flush();
             let succeeded = envelope.outcome.is_ok();
             print(envelope.into_json())?;
             if succeeded { Ok(()) } else { Err(Reported.into()) }

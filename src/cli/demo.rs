@@ -1,6 +1,6 @@
-use std::net::SocketAddr;
+use std::{net::SocketAddr, time::Duration};
 
-use super::{Outcome, block_on, flags, print, storage::Storage};
+use super::{Outcome, block_on, flags, lifecycle, print, storage::Storage};
 use crate::{contract::Dialect, demo, gateway::Shared};
 
 /// Start the built-in shop API, and show a short tour through an MCP client
@@ -34,7 +34,15 @@ impl Demo {
             if caller.facts["claims"].get("tenant").is_none() {
                 caller.facts["claims"]["tenant"] = "acme".into();
             }
-            super::serve::serve(shop.server(caller), self.http, Default::default()).await
+            let (server, [_, stops]) = (shop.server(caller), lifecycle::signals()?);
+            let live = server.live.clone();
+            lifecycle::run_to_end(
+                &live,
+                super::serve::serve(server, self.http, Default::default()),
+                stops,
+                Duration::from_secs(5),
+            )
+            .await
         })
     }
 }

@@ -6,14 +6,20 @@ mod call;
 mod check;
 mod demo;
 mod diff;
+mod doctor;
+mod eval;
 mod files;
 mod flags;
 mod init;
 mod install;
 mod ledger;
+mod lifecycle;
+mod loader;
 mod lock;
+mod log;
 mod login;
 mod ops;
+mod replay;
 mod report;
 mod serve;
 mod storage;
@@ -53,9 +59,8 @@ struct Cli {
     /// Treat warnings as errors
     #[arg(long, global = true, env = "STRAIT_DENY_WARNINGS", value_parser = clap::builder::BoolishValueParser::new())]
     deny_warnings: bool,
-    /// What to log: error, warn, info or debug
-    #[arg(long, global = true, env = "STRAIT_LOG", default_value = "warn", value_name = "LEVEL")]
-    log: tracing::Level,
+    #[command(flatten)]
+    log: log::Log,
 }
 
 #[derive(Subcommand)]
@@ -77,6 +82,9 @@ enum Command {
     Approve(approve::Approve),
     Ledger(ledger::Ledger),
     Login(login::Login),
+    Replay(replay::Replay),
+    Doctor(doctor::Doctor),
+    Eval(eval::Eval),
     /// Print the JSON Schema of a selection, for editors
     #[command(after_help = "Example:\n  strait schema > selection.schema.json")]
     Schema,
@@ -95,6 +103,7 @@ struct Reported;
 type Outcome = anyhow::Result<()>;
 
 /// What every command shares.
+#[derive(Clone, Copy)]
 struct Shell {
     deny_warnings: bool,
 }
@@ -102,7 +111,7 @@ struct Shell {
 impl Shell {
     /// Shows a selection's diagnostics, and fails if they stop the command.
     fn report(&self, source: &Source) -> Outcome {
-        source.located().iter().for_each(|diagnostic| anstream::eprintln!("{}\n", diagnostic.render()));
+        source.located().iter().for_each(log::diagnostic);
         if self.passes(source) { Ok(()) } else { Err(Reported.into()) }
     }
 
@@ -154,19 +163,12 @@ fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<
 /// Runs the `strait` command with this process's arguments.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    // Only Strait's own events: rmcp and the HTTP crates log payloads.
-    let filter = tracing_subscriber::EnvFilter::new(format!("strait={}", cli.log));
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_target(false)
-        .with_ansi(false)
-        .with_writer(std::io::stderr)
-        .init();
+    cli.log.start();
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(cli));
     match worker.map(|worker| worker.join()) {
         Ok(Ok(Ok(()))) => return ExitCode::SUCCESS,
-        Ok(Ok(Err(error))) if !error.is::<Reported>() => anstream::eprintln!("error: {error:#}"),
-        Err(error) => anstream::eprintln!("error: {error}"),
+        Ok(Ok(Err(error))) if !error.is::<Reported>() => log::fail(error),
+        Err(error) => log::fail(error),
         Ok(_) => {}
     }
     ExitCode::FAILURE
@@ -192,6 +194,9 @@ fn run(cli: Cli) -> Outcome {
         Command::Approve(command) => command.run(),
         Command::Ledger(command) => command.run(),
         Command::Login(command) => command.run(&shell),
+        Command::Replay(command) => command.run(&shell),
+        Command::Doctor(command) => command.run(),
+        Command::Eval(command) => command.run(&shell),
         Command::Schema => print(format_args!("{:#}", schemars::schema_for!(Selection).to_value())),
         Command::Completions { shell } => {
             let mut script = Vec::new();

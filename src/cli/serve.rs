@@ -1,20 +1,20 @@
-use std::{net::SocketAddr, path::PathBuf, sync::Arc};
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
-use anyhow::{anyhow, bail};
+use anyhow::Context;
 use clap::builder::BoolishValueParser;
 
 use super::{
-    Outcome, Reported, Shell, block_on, count,
+    Outcome, Shell, block_on, count,
     flags::{self, DialectFlag, LocalCaller},
+    lifecycle,
+    loader::Loader,
+    log::say,
     storage::Storage,
 };
 use crate::{
-    contract::{Auth, Catalog},
-    gateway::Gateway,
+    contract::Catalog,
     identity::Issuer,
-    load::Source,
-    mcp::{self, Access, Served, Server},
-    review,
+    mcp::{self, Access, Live, Scrapers, Server},
 };
 
 /// Serve the tools over stdio, or over streamable HTTP
@@ -34,6 +34,18 @@ pub struct Serve {
     /// Serve only the tools whose risk is read_only
     #[arg(long, env = "STRAIT_READ_ONLY", value_parser = BoolishValueParser::new())]
     read_only: bool,
+    /// Reload when a selection, its document or its lock changes, as on SIGHUP
+    #[arg(long, env = "STRAIT_WATCH", value_parser = BoolishValueParser::new())]
+    watch: bool,
+    /// Judge each call under this selection too, and send nothing for it
+    #[arg(long, env = "STRAIT_SHADOW", value_name = "SELECTION")]
+    shadow: Vec<PathBuf>,
+    /// Serve /metrics, /healthz and /readyz on an address of their own
+    #[arg(long, env = "STRAIT_METRICS", value_name = "ADDR", value_parser = flags::address)]
+    metrics: Option<SocketAddr>,
+    /// How long calls may take to finish after SIGTERM
+    #[arg(long, env = "STRAIT_GRACE", value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
+    grace: Duration,
     #[command(flatten)]
     dialect: DialectFlag,
     #[command(flatten)]
@@ -59,76 +71,62 @@ fn audience(text: &str) -> Result<String, &'static str> {
 
 impl Serve {
     pub(super) fn run(self, shell: &Shell) -> Outcome {
-        let catalogs =
-            self.selections.iter().map(|path| self.catalog(shell, path)).collect::<anyhow::Result<Vec<_>>>()?;
+        let mut loader = Loader {
+            shell: *shell,
+            selections: self.selections,
+            shadows: self.shadow,
+            dialect: self.dialect.dialect,
+            locked: self.locked,
+            read_only: self.read_only,
+            has_issuer: self.issuer.is_some(),
+            files: Vec::new(),
+        };
+        let catalogs = loader.compile()?;
         block_on(async {
-            let shared = self.storage.shared(self.dialect.dialect, catalogs.iter().any(Catalog::needs_store)).await?;
-            let gateway = |(catalog, path): (Catalog, &PathBuf)| {
-                let gateway = Gateway::new(catalog, shared.clone());
-                gateway.ready(true).map(|()| gateway).map_err(|why| anyhow!("cannot serve {}: {why}", path.display()))
-            };
-            let served = Served::new(
-                catalogs.into_iter().zip(&self.selections).map(gateway).collect::<anyhow::Result<_>>()?,
-                shared,
-            )?;
-            let mut access = Access { issuer: None, hosts: self.allow_host.clone() };
+            let shared = self.storage.shared(loader.dialect, catalogs.real.iter().any(Catalog::needs_store)).await?;
+            let live = Live::new(loader.serve(catalogs, &shared, None)?);
+            let mut access = Access { issuer: None, hosts: self.allow_host, metrics: self.metrics };
             if let Some((issuer, audience)) = self.issuer.as_ref().zip(self.audience.as_ref()) {
-                access.issuer = Some(Issuer::new(issuer, audience).await.map_err(anyhow::Error::msg)?);
+                access.issuer = Some(Issuer::new(issuer, audience).await.map_err(anyhow::Error::msg)?.into());
             }
-            serve(Server::new(Arc::new(served), self.local.caller()), self.http, access).await
+            let [hangups, stops] = lifecycle::signals()?;
+            tokio::spawn(lifecycle::keep_reloading(loader, live.clone(), hangups, self.watch));
+            let transport = serve(Server::new(live.clone(), self.local.caller()), self.http, access);
+            lifecycle::run_to_end(&live, transport, stops, self.grace).await
         })
-    }
-
-    fn catalog(&self, shell: &Shell, path: &std::path::Path) -> anyhow::Result<Catalog> {
-        let mut source = Source::open(path)?;
-        let catalog = source.compile(self.dialect.dialect);
-        catalog.iter().filter(|_| self.locked).for_each(|catalog| review::check_locked(&mut source, catalog));
-        shell.report(&source)?;
-        let mut catalog = catalog.ok_or(Reported)?;
-        catalog.tools.retain(|_, tool| !(self.read_only && tool.risk.is_write()));
-        match (&catalog.upstream.auth, &self.issuer) {
-            (Some(Auth::TokenExchange(_)), None) => {
-                bail!("`token_exchange` needs each caller's own token; add --http, --issuer and --audience")
-            }
-            (Some(Auth::Login(_)), Some(_)) => {
-                bail!("`login` is one user's own, and cannot serve the callers of --issuer; use `token_exchange`")
-            }
-            _ => Ok(catalog),
-        }
     }
 }
 
 pub(super) async fn serve(server: Server, http: Option<SocketAddr>, access: Access) -> Outcome {
-    let mut shown = server.served.entries.len();
-    for tool in server.served.entries.values().map(|entry| &entry.tool).filter(|_| access.issuer.is_none()) {
-        let claims = flags::missing_claims(tool, &server.local);
-        if !tool.is_visible_to(&server.local) {
+    if let Some(address) = access.metrics {
+        let listener =
+            tokio::net::TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+        say(format_args!("metrics are at http://{}/metrics", listener.local_addr()?));
+        let routes = mcp::health(server.live.clone(), access.issuer.clone(), Scrapers::Anyone);
+        tokio::spawn(axum::serve(listener, routes).into_future());
+    }
+    let serving = introduce(&server, access.issuer.is_none());
+    let Some(address) = http else {
+        say(format_args!("{serving} on standard input and output"));
+        return mcp::serve_streams(server, tokio::io::stdin(), tokio::io::stdout()).await;
+    };
+    let listener = mcp::listen(address, &access).await?;
+    say(format_args!("{serving} at http://{}/mcp", listener.local_addr()?));
+    mcp::serve_http(server, listener, access).await
+}
+
+/// Says what a local caller cannot use, and gives the start of the announcement.
+fn introduce(server: &Server, is_local: bool) -> String {
+    let served = server.live.served();
+    let mut shown = served.entries.len();
+    for tool in served.entries.values().map(|entry| &entry.tool).filter(|_| is_local) {
+        let (scopes, claims) = (flags::missing_scopes(tool, &server.local), flags::missing_claims(tool, &server.local));
+        if !scopes.is_empty() {
             shown -= 1;
-            anstream::eprintln!(
-                "{} is hidden from this caller; {} would show it",
-                tool.name,
-                flags::missing_scopes(tool, &server.local)
-            );
+            say(format_args!("{} is hidden from this caller; {scopes} would show it", tool.name));
         } else if !claims.is_empty() {
-            anstream::eprintln!("{} will refuse this caller without {claims}", tool.name);
+            say(format_args!("{} will refuse this caller without {claims}", tool.name));
         }
     }
-    let announce =
-        |place: &str| anstream::eprintln!("serving {} of {} {place}", count(shown, "tool"), server.served.name);
-    let shared = server.served.shared.clone();
-    let outcome = match http {
-        Some(address) => {
-            let listener = mcp::listen(address, &access).await?;
-            announce(&format!("at http://{}/mcp", listener.local_addr()?));
-            mcp::serve_http(server, listener, access).await
-        }
-        None => {
-            announce("on standard input and output");
-            mcp::serve_streams(server, tokio::io::stdin(), tokio::io::stdout()).await
-        }
-    };
-    shared.calls.close();
-    shared.calls.wait().await;
-    shared.audit.flush();
-    outcome
+    format!("serving {} of {}", count(shown, "tool"), served.name)
 }

@@ -6,10 +6,11 @@ use anyhow::Context;
 use clap::Args;
 use secrecy::ExposeSecret;
 
+use super::log::say;
 use crate::{
     contract::Dialect,
     gateway::{Sealer, Shared},
-    observe::Audit,
+    observe::{Audit, Traces},
     state,
     store::{Address, Store},
 };
@@ -22,12 +23,12 @@ pub struct StoreFlag {
 }
 
 impl StoreFlag {
+    pub fn address(&self) -> anyhow::Result<Address> {
+        self.store.as_deref().map_or_else(|| Ok(Address::Sqlite(state::path("store.db")?)), Address::parse)
+    }
+
     pub async fn open(&self) -> anyhow::Result<Store> {
-        let open = async {
-            let address =
-                self.store.as_deref().map_or_else(|| Ok(Address::Sqlite(state::path("store.db")?)), Address::parse)?;
-            Store::open(&address, &Sealer::random_secret()?).await
-        };
+        let open = async { Store::open(&self.address()?, &Sealer::random_secret()?).await };
         open.await.context("cannot open the store")
     }
 
@@ -52,13 +53,13 @@ pub struct Storage {
 impl Storage {
     /// Where the default folder cannot be written, goes on without it, unless `needs_store`.
     pub async fn shared(&self, dialect: Dialect, needs_store: bool) -> anyhow::Result<Arc<Shared>> {
-        let mut shared = Shared::bare(dialect)?;
+        let mut shared = Shared { traces: Traces::from_environment()?, ..Shared::bare(dialect)? };
         shared.store = match self.store.open().await {
             Ok(store) => Some(store),
             Err(error) if self.store.store.is_some() => return Err(error),
             Err(error) if needs_store => anyhow::bail!("{error:#}; writes need one, so name a place with --store"),
             Err(error) => {
-                anstream::eprintln!("warning: {error:#}; going on without one, as no tool writes");
+                say(format_args!("warning: {error:#}; going on without one, as no tool writes"));
                 None
             }
         };
@@ -67,9 +68,7 @@ impl Storage {
                 Audit::to_file(path).with_context(|| format!("cannot write the audit log {}", path.display()))?
             }
             None => Audit::to_state_folder().unwrap_or_else(|error| {
-                anstream::eprintln!(
-                    "warning: the state folder cannot be written ({error}); auditing to standard error"
-                );
+                say(format_args!("warning: the state folder cannot be written ({error}); auditing to standard error"));
                 Audit::to_stderr()
             }),
         };

@@ -43,6 +43,9 @@ impl Update {
         let mut trial = source.on_trial(document.clone());
         let catalog = trial.compile(Dialect::Mcp);
         let Some(catalog) = shell.report(&trial).ok().and(catalog) else {
+            if self.format.is_json() {
+                print(format_args!("{:#}", json!({"ok": false, "diagnostics": trial.located()})))?;
+            }
             anyhow::bail!("nothing was changed; make the selection fit the new document, then update again");
         };
         // The selection may have been edited for the new document already, or the pinned file overwritten with it.

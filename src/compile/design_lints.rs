@@ -121,6 +121,9 @@ pub fn check(catalog: &Catalog, diagnostics: &mut Diagnostics) {
         }
         if tool.risk.is_write() {
             check_write(&mut findings, &at);
+        } else if ["PUT", "PATCH", "DELETE"].contains(&tool.route.method.as_str()) {
+            let message = format!("a {} is marked `read_only`, so it is retried, and has no ledger", tool.route.method);
+            findings.warn(Code::UnderstatedRisk, at.key("risk"), message, "give it the risk of what it changes");
         }
     }
 }

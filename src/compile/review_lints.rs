@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::snake_case;
 use crate::{
     contract::{BUILT_IN_PROTECTIONS, Catalog, Dialect, Location, Protection, Source, Tool},
-    selection::{At, Code, Diagnostics},
+    selection::{At, Code, Diagnostics, suggest},
 };
 
 pub(super) struct Findings<'f> {
@@ -29,6 +29,7 @@ pub fn review(catalog: &Catalog, diagnostics: &mut Diagnostics) {
     let binds_identity =
         catalog.tools.values().any(|tool| tool.scoping().iter().any(|expr| expr.reads_variable("caller")));
     for (name, tool) in &catalog.tools {
+        check_deprecation(catalog, tool, diagnostics);
         let mut findings = Findings { tool, diagnostics };
         let mut warn = |code, at, message, fix| findings.warn(code, at, message, fix);
         let at = At::top("tools").key(name);
@@ -81,6 +82,19 @@ pub fn review(catalog: &Catalog, diagnostics: &mut Diagnostics) {
                 "replace the description, value or example",
             );
         }
+    }
+}
+
+fn check_deprecation(catalog: &Catalog, tool: &Tool, diagnostics: &mut Diagnostics) {
+    let (Some(deprecated), at) = (&tool.deprecated, At::top("tools").key(&tool.name).key("deprecated")) else { return };
+    if deprecated.is_overdue() {
+        let message = format!("the last day of `{}` has passed", tool.name);
+        diagnostics.add(Code::PastDeprecation, &at.key("until"), message, "remove the tool, or give it a later date");
+    }
+    let others = || catalog.tools.keys().map(String::as_str).filter(|name| *name != tool.name);
+    if let Some(name) = deprecated.successor.as_ref().filter(|name| !others().any(|other| other == *name)) {
+        let message = format!("this selection serves no other tool `{name}`");
+        diagnostics.add(Code::UnknownSuccessor, &at.key("use"), message, suggest(name, others()));
     }
 }
 

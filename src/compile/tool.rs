@@ -100,6 +100,7 @@ impl<'d, 't> Compiler<'d, 't> {
         let mut tool = Tool {
             description,
             summary: operation.summary.into(),
+            deprecated: written.deprecated.clone(),
             version: written.version.as_ref().map_or(semver::Version::new(1, 0, 0), |version| version.0.clone()),
             owner: written.owner.clone().or(self.selection.owner.clone()),
             risk,
@@ -280,10 +281,19 @@ impl<'d, 't> Compiler<'d, 't> {
                 "say what the tool does",
             );
         }
-        match &written.not_for {
-            Some(not_for) => format!("{description}\nNot for: {}", not_for.trim()),
-            None => description.into(),
+        let successor = written.deprecated.as_ref().and_then(|deprecated| deprecated.successor.as_deref());
+        if let Some(successor) = successor.filter(|name| !is_tool_name(name)) {
+            let message = format!("`{successor}` is not a tool's name");
+            self.diagnostics.add(
+                Code::InvalidName,
+                &at.key("deprecated").key("use"),
+                message,
+                "name the tool to call instead",
+            );
         }
+        let notice = written.deprecated.as_ref().map(ToString::to_string);
+        let not_for = written.not_for.as_ref().map(|not_for| format!("Not for: {}", not_for.trim()));
+        Vec::from_iter([notice, Some(description.into()), not_for].into_iter().flatten()).join("\n")
     }
 
     fn risk(&mut self, entry: &Entry<'d, 't>, written: &selection::Tool, at: &At) -> Risk {

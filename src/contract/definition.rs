@@ -16,7 +16,7 @@ impl Tool {
                 description.push_str(&line);
             }
         }
-        json!({
+        let mut definition = json!({
             "name": self.name,
             "description": description,
             "inputSchema": shown::input_schema(&self.schemas, &self.input, dialect),
@@ -33,7 +33,11 @@ impl Tool {
                 "risk": self.risk,
                 "owner": self.owner,
             }},
-        })
+        });
+        if let Some(deprecated) = &self.deprecated {
+            definition["_meta"]["strait/contract"]["deprecated"] = json!(deprecated);
+        }
+        definition
     }
 
     /// Admits failures too, because some clients check those against it.

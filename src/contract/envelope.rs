@@ -137,6 +137,8 @@ pub struct Meta {
     pub request_id: String,
     pub version: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub deprecated: Option<super::Deprecated>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub write_id: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub replayed: bool,
@@ -152,6 +154,7 @@ impl Meta {
             source: crate::text::shorten(&tool.operation, 240),
             request_id: new_id(),
             version: tool.version.to_string(),
+            deprecated: tool.deprecated.clone(),
             ..Self::default()
         }
     }

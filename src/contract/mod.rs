@@ -38,6 +38,7 @@ mod definition;
 mod dialect;
 mod envelope;
 pub mod explain;
+mod exposure;
 mod input;
 mod media;
 mod output;

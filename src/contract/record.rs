@@ -1,17 +1,11 @@
 //! A contract written out whole, as a lock holds it and as its hash covers it.
 
-use std::collections::VecDeque;
-
 use serde_json::{Map, Value, json};
 
 use super::{
-    BodyFormat, PagingStyle, Pick, Reading, Route, Source, Style, Summary, Tool, Types, View, described_schema,
+    BodyFormat, PagingStyle, Pick, Reading, Route, Source, Style, Summary, Tool, Types, described_schema, exposure,
 };
 use crate::{expr::Expr, text::sha256};
-
-/// Past these, an answer's fields are not listed. All of them are exposed whatever the document says.
-const MAX_FIELDS: usize = 400;
-const MAX_FIELD_DEPTH: usize = 4;
 
 /// Without the keys that say nothing, so that a lock stays short, and a later key does not change it.
 pub fn pruned(mut record: Value) -> Value {
@@ -48,18 +42,19 @@ impl Tool {
             record["output"]
                 .as_object_mut()
                 .filter(|_| lookup.output.pick == Pick::All)
-                .map(|output| output.shift_remove("fields"));
+                .map(|output| ["fields", "withheld"].map(|key| output.shift_remove(key)));
             (lookup.name.clone(), record)
         });
         let head = json!({
             "version": self.version,
             "owner": self.owner,
-            "description": self.description,
+            "description": self.description, "deprecated": self.deprecated,
             "risk": self.risk,
             "scopes": self.scopes,
             "rate": self.rate,
             "lookups": lookups.collect::<Value>(),
             "allow": allow.collect::<Value>(),
+            "reads": self.fields_read().into_iter().map(|(path, found)| (path, found.unwrap_or("not declared".into()))).collect::<Value>(),
             "confirm": confirm,
             "spend": self.spend.as_ref().map(|spend| json!({"amount": source(&spend.amount), "limit": spend.limit})),
             "idempotency": idempotency,
@@ -75,13 +70,14 @@ impl Tool {
 
     /// Adds what is sent and what is kept of the answer, which is all that a lookup has.
     fn exchange(&self, head: Map<String, Value>) -> Value {
-        let output = &self.output;
+        let (output, exposure) = (&self.output, exposure::of(self));
         let errors = self
             .errors
             .iter()
             .map(|rule| pruned(json!({"if": rule.condition.source(), "code": rule.code, "message": rule.message})));
         let strict = output.answers.iter().filter_map(|answer| {
-            let statuses = format!("{}-{}", answer.statuses.start(), answer.statuses.end());
+            let (first, last) = (answer.statuses.start(), answer.statuses.end());
+            let statuses = if first == last { first.to_string() } else { format!("{first}-{last}") };
             Some((statuses, described_schema(&self.schemas, &answer.strict.as_ref()?.schema, Reading::Exact)))
         });
         let other_types: std::collections::BTreeSet<_> =
@@ -98,15 +94,19 @@ impl Tool {
             ("request".into(), self.request()),
             ("pagination".into(), json!(paging)),
             ("errors".into(), errors.collect()),
-            ("output".into(), pruned(json!({
-                "from": output.from,
-                "keep_if": output.keep_if.as_ref().map(Expr::source),
-                "max_bytes": output.max_bytes,
-                "other_types": other_types,
-                "strict": strict.collect::<Value>(),
-                "whole": output.pick == Pick::All,
-                "fields": fields(output.body(&self.schemas).at(&output.steps()), &output.pick, output.from.location().is_none()),
-            }))),
+            (
+                "output".into(),
+                pruned(json!({
+                    "from": output.from,
+                    "keep_if": output.keep_if.as_ref().map(Expr::source),
+                    "max_bytes": output.max_bytes,
+                    "other_types": other_types,
+                    "strict": strict.collect::<Value>(),
+                    "whole": exposure.whole,
+                    "withheld": exposure.withheld,
+                    "fields": exposure.fields,
+                })),
+            ),
         ]);
         pruned(record.into())
     }
@@ -235,39 +235,4 @@ fn parts(route: &Route) -> Value {
         (name.clone(), pruned(json!({"style": style, "content_type": part.media_type, "file": part.file})))
     };
     pruned(parts.iter().filter(|(name, _)| is_filled(name)).map(part).collect())
-}
-
-/// Each field that a result may hold, with its type and any other path that it comes from.
-fn fields(view: View<'_>, pick: &Pick, in_body: bool) -> Map<String, Value> {
-    let mut found = Map::new();
-    let mut next = VecDeque::from_iter(in_body.then(|| ("data".to_owned(), view, pick, String::new(), 0)));
-    while let Some((path, view, pick, origin, depth)) = next.pop_front() {
-        let (types, records) = (view.types(), view.records());
-        let name = |types: Types| if types.is_any() { "any".into() } else { types.without(Types::NULL).to_string() };
-        let of = if types.is(Types::ARRAY) { format!(" of {}", name(records.types())) } else { String::new() };
-        found.insert(path.clone(), format!("{}{of}{origin}", name(types)).into());
-        match pick {
-            Pick::Fields(fields) => next.extend(fields.iter().map(|(name, field)| {
-                let view = field.from.0.iter().fold(view.clone(), |view, step| {
-                    if matches!(step, super::Step::Key(_)) { view.records().step(step) } else { view.step(step) }
-                });
-                let origin =
-                    if field.from.to_string() == *name { String::new() } else { format!(", from {}", field.from) };
-                (format!("{path}.{name}"), view, &field.pick, origin, 0)
-            })),
-            Pick::All => {
-                let mut names = records.names();
-                names.sort();
-                if depth == 0 || (depth < MAX_FIELD_DEPTH && found.len() + next.len() + names.len() <= MAX_FIELDS) {
-                    next.extend(names.into_iter().map(|name| {
-                        (format!("{path}.{name}"), records.property(name), pick, String::new(), depth + 1)
-                    }));
-                } else if !names.is_empty() {
-                    found.insert(format!("{path}.*"), "not listed".into());
-                }
-            }
-        }
-    }
-    found.sort_keys();
-    found
 }

@@ -49,6 +49,7 @@ pub struct Tool {
     pub operation: String,
     pub version: semver::Version,
     pub owner: Option<String>,
+    pub deprecated: Option<Deprecated>,
     pub risk: Risk,
     pub scopes: BTreeSet<String>,
     pub input: Input,
@@ -72,6 +73,33 @@ pub struct Tool {
     pub hash: std::sync::OnceLock<String>,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Deprecated {
+    /// The tool to call instead.
+    #[serde(rename = "use", skip_serializing_if = "Option::is_none")]
+    pub successor: Option<String>,
+    /// Its last day, such as `2027-06-30`. After that day, in UTC, `check` fails.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub until: Option<jiff::civil::Date>,
+}
+
+impl Deprecated {
+    pub fn is_overdue(&self) -> bool {
+        // Both are written as ISO 8601, which sorts as text.
+        self.until.is_some_and(|until| until.to_string()[..] < jiff::Timestamp::now().to_string()[..10])
+    }
+}
+
+impl std::fmt::Display for Deprecated {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let until = self.until.map(|until| format!(", and served until {until}")).unwrap_or_default();
+        let instead = self.successor.as_ref().map(|name| format!(" Use {name} instead.")).unwrap_or_default();
+        write!(f, "Deprecated{until}.{instead}")
+    }
+}
+
 /// The parts of `caller` that expressions read, each down to one claim.
 pub fn caller_paths<'e>(expressions: impl IntoIterator<Item = &'e Expr>) -> Vec<Steps> {
     let reads = expressions.into_iter().flat_map(Expr::reads).filter(|read| read[0] == "caller");
@@ -89,6 +117,7 @@ impl Tool {
             operation: operation.into(),
             version: semver::Version::new(1, 0, 0),
             owner: None,
+            deprecated: None,
             risk: Risk::ReadOnly,
             scopes: BTreeSet::new(),
             input,

@@ -12,7 +12,7 @@ use crate::{
     contract::{Caller, Dialect},
     gateway::{Gateway, Shared},
     load::Source,
-    mcp::{Served, Server},
+    mcp::{Live, Served, Server},
 };
 
 const SELECTION: &str = include_str!("../../selections/shop.yaml");
@@ -20,7 +20,7 @@ const DOCUMENT: &[u8] = include_bytes!("../../specs/shop.yaml");
 
 pub struct Shop {
     pub url: url::Url,
-    served: Arc<Served>,
+    live: Arc<Live>,
 }
 
 impl Shop {
@@ -34,10 +34,10 @@ impl Shop {
             .compile(Dialect::Mcp)
             .with_context(|| format!("the demo does not compile: {:?}", source.diagnostics))?;
         catalog.upstream.direct = true;
-        Ok(Self { url, served: Arc::new(Served::new(vec![Gateway::new(catalog, shared.clone())], shared)?) })
+        Ok(Self { url, live: Live::new(Served::new(vec![Gateway::new(catalog, shared.clone())], shared)?) })
     }
 
     pub fn server(&self, caller: Caller) -> Server {
-        Server::new(self.served.clone(), caller)
+        Server::new(self.live.clone(), caller)
     }
 }

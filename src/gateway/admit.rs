@@ -1,6 +1,6 @@
 //! Rates, and the bound on calls in flight. A call past either is refused at once.
 
-use std::{collections::HashMap, num::NonZeroU32, time::Duration};
+use std::{collections::HashMap, num::NonZeroU32, sync::Arc, time::Duration};
 
 use governor::{DefaultKeyedRateLimiter, Quota, clock::Clock};
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -13,10 +13,10 @@ struct Limit {
 }
 
 impl Limit {
-    fn new(rate: Rate) -> Option<Self> {
+    fn new(rate: Rate) -> Option<Arc<Self>> {
         let interval = rate.period.div_f64(rate.amount).max(Duration::from_nanos(1));
         let quota = Quota::with_period(interval)?.allow_burst(NonZeroU32::new(rate.amount as u32)?);
-        Some(Self { rate, callers: DefaultKeyedRateLimiter::keyed(quota) })
+        Some(Self { rate, callers: DefaultKeyedRateLimiter::keyed(quota) }.into())
     }
 
     fn check(&self, caller: &Caller) -> Result<(), Failure> {
@@ -35,16 +35,35 @@ impl Limit {
 }
 
 pub struct Admission {
-    shared: Option<Limit>,
-    by_tool: HashMap<String, Limit>,
-    in_flight: Semaphore,
+    shared: Option<Arc<Limit>>,
+    by_tool: HashMap<String, Arc<Limit>>,
+    most_in_flight: usize,
+    in_flight: Arc<Semaphore>,
 }
 
 impl Admission {
     pub fn new(catalog: &Catalog) -> Self {
         let by_tool =
             catalog.tools.values().filter_map(|tool| Some((tool.name.clone(), Limit::new(tool.rate?)?))).collect();
-        Self { shared: Limit::new(catalog.rate), by_tool, in_flight: Semaphore::new(catalog.upstream.max_in_flight) }
+        let most_in_flight = catalog.upstream.max_in_flight;
+        Self {
+            shared: Limit::new(catalog.rate),
+            by_tool,
+            most_in_flight,
+            in_flight: Semaphore::new(most_in_flight).into(),
+        }
+    }
+
+    pub fn succeed(&mut self, earlier: &Self) {
+        let by_tool = self.by_tool.iter_mut().filter_map(|(name, limit)| Some((limit, earlier.by_tool.get(name)?)));
+        for (limit, earlier) in by_tool.chain(self.shared.as_mut().zip(earlier.shared.as_ref())) {
+            if limit.rate == earlier.rate {
+                *limit = earlier.clone();
+            }
+        }
+        if self.most_in_flight == earlier.most_in_flight {
+            self.in_flight = earlier.in_flight.clone();
+        }
     }
 
     pub fn lift_rates(&mut self) {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Call, Confirmed, Permitted, authorize::undecided, errors, write::digest};
 use crate::{
     contract::{Confirm, ConfirmRoute, ErrorCode, Failure, Summary, new_id},
-    observe::Confirmation,
+    observe::{Confirmation, Verdict},
     store::{Approval, Standing},
     text::{escape_invisible, one_line, shorten},
 };
@@ -36,8 +36,15 @@ impl<'c> Call<'c> {
         Ok(confirm.condition.as_ref().map_or(Ok(true), |condition| self.holds(condition))?.then_some(confirm))
     }
 
+    /// The last word on a permitted call: it is allowed, or needs this confirmation.
+    pub(super) fn decide(&mut self) -> Result<Option<&'c Confirm>, Failure> {
+        let confirm = self.confirmation_needed().inspect_err(|failure| self.note_refusal(failure))?;
+        self.line.verdict = Some(if confirm.is_some() { Verdict::ASKS } else { Verdict::Allowed });
+        Ok(confirm)
+    }
+
     pub(super) async fn confirm(&mut self, permitted: Permitted) -> Result<Confirmed, Failure> {
-        match self.confirmation_needed()? {
+        match self.decide()? {
             Some(confirm) => Ok(Confirmed(permitted, Some(Box::pin(self.approval(confirm)).await?))),
             None => Ok(Confirmed(permitted, None)),
         }

@@ -7,6 +7,7 @@ mod confirm;
 mod decode;
 mod encode;
 mod errors;
+mod judge;
 mod pages;
 mod position;
 mod project;
@@ -16,21 +17,22 @@ mod send;
 mod shape;
 mod write;
 
-use std::{panic::AssertUnwindSafe, sync::Arc};
+use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc};
 
 use futures::FutureExt;
 use serde_json::Value;
 use tokio::time::Instant;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use self::{admit::Admission, position::Position};
+use self::{admit::Admission, judge::Tape, position::Position};
 pub use self::{
     confirm::{Answer, Question},
+    judge::{Difference, Judgement, Recording},
     seal::Sealer,
 };
 use crate::{
     contract::{Arguments, Caller, Catalog, Dialect, Envelope, ErrorCode, Failure, Meta, Success, Tool},
-    observe::{Audit, Client, Line},
+    observe::{Audit, Client, Line, Meter, Metrics, Trace, Traces},
     store::{self, Store},
     upstream::{Api, Credential, Request, Secrets},
 };
@@ -41,6 +43,8 @@ pub struct Shared {
     pub sealer: Sealer,
     pub store: Option<Store>,
     pub audit: Audit,
+    pub metrics: Metrics,
+    pub traces: Traces,
     /// The calls under way, which the process waits for before it ends.
     pub calls: TaskTracker,
 }
@@ -49,7 +53,21 @@ impl Shared {
     /// With no store and no audit log, and a key for this process alone.
     pub fn bare(dialect: Dialect) -> anyhow::Result<Self> {
         let sealer = Sealer::new(Sealer::random_secret()?.as_bytes())?;
-        Ok(Self { dialect, sealer, store: None, audit: Audit::NONE, calls: TaskTracker::new() })
+        Ok(Self {
+            dialect,
+            sealer,
+            store: None,
+            audit: Audit::NONE,
+            metrics: Metrics::new(),
+            traces: Traces::default(),
+            calls: TaskTracker::new(),
+        })
+    }
+
+    /// Hands over all that was recorded. The process is about to end.
+    pub fn flush(&self) {
+        self.audit.flush();
+        self.traces.flush();
     }
 
     /// With a store in a folder that will be thrown away.
@@ -62,8 +80,11 @@ impl Shared {
 pub struct Gateway {
     pub catalog: Catalog,
     pub shared: Arc<Shared>,
-    api: Api,
+    pub api: Api,
     admission: Admission,
+    meters: HashMap<String, Meter>,
+    /// Judges each call too, and sends nothing.
+    pub shadow: Option<Box<Self>>,
 }
 
 /// All that comes with a call, beside the tool and the caller.
@@ -73,6 +94,7 @@ pub struct Incoming {
     /// What a person said to the question of an earlier call.
     pub answer: Option<Answer>,
     pub cancel: CancellationToken,
+    pub trace: Trace,
 }
 
 pub struct Reply {
@@ -102,6 +124,7 @@ struct Call<'c> {
     question: Option<Question>,
     /// Whether some request of the write may have taken effect.
     in_doubt: bool,
+    tape: Tape<'c>,
 }
 
 /// The contract has accepted the arguments. The request is there unless it waits for a lookup.
@@ -123,7 +146,14 @@ struct Confirmed(Permitted, Option<String>);
 
 impl Gateway {
     pub fn new(catalog: Catalog, shared: Arc<Shared>) -> Self {
-        Self { api: Api::new(&catalog), admission: Admission::new(&catalog), catalog, shared }
+        let meter = |tool: &Arc<Tool>| (tool.name.clone(), shared.metrics.meter(&catalog.name, tool));
+        let meters = catalog.tools.values().map(meter).collect();
+        Self { api: Api::new(&catalog), admission: Admission::new(&catalog), meters, shadow: None, catalog, shared }
+    }
+
+    /// Goes on counting where the gateway that it replaces stands, so that a reload lifts no limit.
+    pub fn succeed(&mut self, earlier: &Self) {
+        self.admission.succeed(&earlier.admission);
     }
 
     pub fn without_rates(mut self) -> Self {
@@ -153,6 +183,7 @@ impl Gateway {
             line: Line::default(),
             question: None,
             in_doubt: false,
+            tape: Tape::Off,
         }
     }
 
@@ -161,7 +192,14 @@ impl Gateway {
         let _under_way = self.shared.calls.token();
         let mut call = self.begin(tool, caller, incoming);
         call.open_line(&arguments);
+        let shadow = self.shadow.as_ref().map(|shadow| (shadow, arguments.clone()));
+        if shadow.is_some() {
+            call.tape = Tape::Recording(Recording::default());
+        }
         let outcome = AssertUnwindSafe(call.run(arguments)).catch_unwind().await;
+        if let (Some((shadow, arguments)), Tape::Recording(recording)) = (shadow, &call.tape) {
+            call.line.shadow = Some(shadow.shadow_of(&tool.name, caller, arguments, call.line.verdict, recording));
+        }
         call.end(outcome.unwrap_or_else(|_| Some(Err(Failure::internal("the call panicked")))))
     }
 
@@ -221,9 +259,9 @@ impl Call<'_> {
     }
 
     async fn prepare(&mut self, arguments: Arguments) -> Result<Confirmed, Stop> {
-        let valid = self.validate(arguments)?;
+        let valid = self.validate(arguments).inspect_err(|failure| self.note_refusal(failure))?;
         self.recall(&valid).await?;
-        let permitted = self.authorize(valid).await?;
+        let permitted = self.authorize(valid).await.inspect_err(|failure| self.note_refusal(failure))?;
         Ok(self.confirm(permitted).await?)
     }
 
@@ -248,7 +286,7 @@ impl Call<'_> {
             return Box::pin(self.pages(paging, position)).await;
         }
         let response = self.send(self.tool, &permitted.request).await?;
-        shape::answer(self.tool, &response, true, |item| self.keeps(self.tool, item))
+        self.shape(&response)
     }
 
     fn end(mut self, outcome: Option<Outcome>) -> Option<Reply> {

@@ -2,10 +2,10 @@
 
 use sha2::{Digest, Sha256};
 
-use super::{Call, Outcome, Shared};
+use super::{Call, Gateway, Incoming, Outcome, Recording, Shared, Tape};
 use crate::{
-    contract::{Arguments, Caller, ErrorCode, Reason, new_id},
-    observe::{AUDIT_VERSION, Client, Code, Decision, Event, Line, OutputCheck, Who, recordable},
+    contract::{Arguments, Caller, ErrorCode, Reason, Route, new_id},
+    observe::{AUDIT_VERSION, Code, Decision, Event, Line, OutputCheck, Verdict, Who, recordable},
     text::shorten,
     upstream::Request,
 };
@@ -16,18 +16,30 @@ pub fn milliseconds(duration: std::time::Duration) -> f64 {
 
 impl Shared {
     /// Records a call to a tool that does not exist for this caller. Nothing says which arguments are sensitive.
-    pub fn record_unknown(&self, tool: &str, caller: &Caller, client: Client) {
+    pub fn record_unknown(
+        &self,
+        tool: &str,
+        caller: &Caller,
+        arguments: Arguments,
+        incoming: &Incoming,
+        shadow: Option<&Gateway>,
+    ) {
+        let verdict = Some(Verdict::UNKNOWN_TOOL);
         let line = Line {
             audit: AUDIT_VERSION,
             time: jiff::Timestamp::now(),
             request_id: new_id().into(),
             caller: Who::new(caller, &[]),
-            client,
+            client: incoming.client.clone(),
+            trace_id: incoming.trace.id(),
+            verdict,
+            shadow: shadow.map(|shadow| shadow.shadow_of(tool, caller, arguments, verdict, &Recording::default())),
             tool: shorten(tool, 80).into(),
             policy: Decision::Denied,
             code: Some(Code::UnknownTool),
             ..Line::default()
         };
+        self.metrics.count(None, &line);
         let _ = self.audit.record(&line, false);
     }
 }
@@ -41,6 +53,7 @@ impl Call<'_> {
             request_id: self.meta.request_id.clone().into(),
             caller: Who::new(self.caller, &catalog.caller_reads),
             client: self.incoming.client.clone(),
+            trace_id: self.incoming.trace.id(),
             selection: catalog.name.as_str().into(),
             tool: self.tool.name.as_str().into(),
             version: self.meta.version.clone().into(),
@@ -51,9 +64,17 @@ impl Call<'_> {
         };
     }
 
-    /// The digest leaves out the base URL and what variables fill, so that a replay elsewhere gets the same one.
     pub(super) fn note_request(&mut self, request: &Request) {
-        let route = &self.tool.route;
+        let digest = self.digest(&self.tool.route, request);
+        if let Tape::Recording(recording) = &mut self.tape {
+            recording.request = Some(digest.clone());
+        }
+        // A digest would let a short masked value be guessed.
+        self.line.request_digest = self.line.masked.is_empty().then_some(digest);
+    }
+
+    /// It leaves out the base URL and the headers that variables fill, so that a replay elsewhere gets the same one.
+    pub(super) fn digest(&self, route: &Route, request: &Request) -> String {
         let base = route.base.as_ref().unwrap_or(&self.gateway.catalog.upstream.url).as_ref();
         let target = request
             .url
@@ -70,15 +91,11 @@ impl Call<'_> {
             .collect();
         headers.sort_unstable();
         let mut hash = Sha256::new();
-        // A plain digest would let a short masked value be guessed.
-        if !self.line.masked.is_empty() {
-            hash.update(fastrand::u128(..).to_le_bytes());
-        }
         let parts = [request.method.as_str().as_bytes(), target.as_bytes()]
             .into_iter()
             .chain(headers.into_iter().flat_map(|(name, value)| [name.as_bytes(), value]));
         parts.chain(request.body.as_deref()).for_each(|part| [part, b"\n"].iter().for_each(|bytes| hash.update(bytes)));
-        self.line.request_digest = Some(hex::encode(&hash.finalize()[..16]));
+        hex::encode(&hash.finalize()[..16])
     }
 
     pub(super) fn write_line(&mut self, event: Event) -> std::io::Result<()> {
@@ -110,5 +127,6 @@ impl Call<'_> {
             }
         }
         let _ = self.write_line(Event::Call);
+        self.gateway.shared.metrics.count(self.gateway.meters.get(&self.tool.name), &self.line);
     }
 }

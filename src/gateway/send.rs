@@ -1,13 +1,15 @@
 //! Sends a request, and again where that is safe and may help.
 
-use std::time::Duration;
+use std::{borrow::Cow, time::Duration};
+
+use opentelemetry::{KeyValue, trace::SpanKind};
 
 use serde_json::{Map, Value, json};
 
-use super::{Call, decode, errors, record::milliseconds};
+use super::{Call, Tape, decode, errors, record::milliseconds};
 use crate::{
     contract::{ErrorCode, ErrorRule, Failure, Tool},
-    upstream::{Request, Response},
+    upstream::{Fault, Request, Response},
 };
 
 impl Call<'_> {
@@ -50,7 +52,10 @@ impl Call<'_> {
         let is_write = tool.risk.is_write();
         self.meta.status = None;
         let started = tokio::time::Instant::now();
-        let sent = self.gateway.api.send(request, self.caller, self.deadline).await;
+        let sent = match self.tape {
+            Tape::Playing(recording) => Ok(recording.answer(&self.digest(&tool.route, request))?),
+            _ => self.exchange(tool, request).await,
+        };
         let exchange = self.line.upstream.get_or_insert_default();
         (exchange.status, exchange.requests) =
             (sent.as_ref().ok().map(|response| response.status.as_u16()), exchange.requests + 1);
@@ -66,6 +71,41 @@ impl Call<'_> {
             Ok(None) | Err(_) => errors::of_status(&response, is_write),
         };
         failure.map_or(Ok(response), Err)
+    }
+
+    async fn exchange(&mut self, tool: &Tool, request: &Request) -> Result<Response, Fault> {
+        let traces = &self.gateway.shared.traces;
+        let trace = traces.start(&self.incoming.trace, SpanKind::Client, || {
+            let attributes = vec![
+                KeyValue::new("http.request.method", request.method.to_string()),
+                KeyValue::new("url.template", tool.route.template.clone()),
+                KeyValue::new("server.address", request.url.host_str().unwrap_or_default().to_owned()),
+                KeyValue::new("server.port", i64::from(request.url.port_or_known_default().unwrap_or(0))),
+            ];
+            (tool.operation.clone(), attributes)
+        });
+        let mut traced = Cow::Borrowed(request);
+        if !request.headers.contains_key("traceparent") {
+            trace.headers().iter().for_each(|(name, value)| drop(traced.to_mut().headers.insert(name, value.clone())));
+        }
+        let sent = self.gateway.api.send(&traced, self.caller, self.deadline).await;
+        traces.end(&trace, || match sent.as_ref().map(|response| response.status.as_u16()) {
+            Ok(status) => (
+                (status >= 400).then(|| status.to_string()),
+                vec![KeyValue::new("http.response.status_code", i64::from(status))],
+            ),
+            Err(fault) => (Some(errors::of_fault(fault.clone(), false).code.to_string()), Vec::new()),
+        });
+        let is_kept = matches!(self.tape, Tape::Recording(_)) && !tool.risk.is_write() && tool.paging.is_none();
+        let kept = sent
+            .as_ref()
+            .ok()
+            .filter(|_| is_kept)
+            .map(|response| (self.digest(&tool.route, request), response.clone()));
+        if let Tape::Recording(recording) = &mut self.tape {
+            recording.answers.extend(kept);
+        }
+        sent
     }
 
     fn matching_rule<'r>(&self, rules: &'r [ErrorRule], response: &Response) -> Result<Option<&'r ErrorRule>, String> {

@@ -97,6 +97,12 @@ impl Keys {
     }
 
     pub async fn fetch(&self) {
+        if let Err(cause) = self.try_fetch().await {
+            tracing::warn!(cause, "the issuer's keys could not be fetched");
+        }
+    }
+
+    pub async fn try_fetch(&self) -> Result<(), String> {
         let known = self.set.load_full().filter(|set| set.fetched.elapsed() < REFRESH_AFTER);
         let fetched = async {
             let (issuer, address) = match known {
@@ -117,10 +123,8 @@ impl Keys {
                 .collect();
             Ok::<_, String>(KeySet { issuer, address, keys, fetched: Instant::now(), verified: RwLock::default() })
         };
-        match fetched.await {
-            Ok(set) => self.set.store(Some(Arc::new(set))),
-            Err(cause) => tracing::warn!(cause, "the issuer's keys could not be fetched"),
-        }
+        self.set.store(Some(Arc::new(fetched.await?)));
+        Ok(())
     }
 
     /// The issuer's own name and the address of its keys, by RFC 8414 or else OpenID Connect.

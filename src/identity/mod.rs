@@ -30,11 +30,20 @@ pub struct Issuer {
 }
 
 impl Issuer {
+    /// Why the issuer's keys cannot be had, if they cannot.
+    pub async fn probe(url: &str) -> Result<(), String> {
+        Keys::new(url)?.try_fetch().await
+    }
+
     /// Starts even if the issuer is down, as it may be back before the first call.
     pub async fn new(url: &str, audience: &str) -> Result<Self, String> {
         let keys = Arc::new(Keys::new(url)?);
         keys.fetch().await;
         Ok(Self { audience: audience.into(), keys })
+    }
+
+    pub async fn has_keys(&self) -> bool {
+        self.keys.current().await.is_some()
     }
 
     /// The issuer's name, as its own metadata spells it.

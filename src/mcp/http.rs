@@ -11,6 +11,7 @@ use axum::{
     routing::{any, get},
     serve::ListenerExt,
 };
+use futures::StreamExt;
 use http::{HeaderMap, StatusCode, header};
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
@@ -19,7 +20,7 @@ use serde_json::json;
 use tokio::net::TcpListener;
 use url::Url;
 
-use super::{Server, sessions::Sessions};
+use super::{Scrapers, Server, health, sessions::Sessions};
 use crate::{
     contract::Caller,
     identity::{Issuer, Refusal},
@@ -31,14 +32,16 @@ const SESSION: &str = "mcp-session-id";
 
 #[derive(Default)]
 pub struct Access {
-    pub issuer: Option<Issuer>,
+    pub issuer: Option<Arc<Issuer>>,
+    /// An address of their own for metrics.
+    pub metrics: Option<SocketAddr>,
     /// Host names to accept beside loopback and the audience's.
     pub hosts: Vec<String>,
 }
 
 struct Endpoint {
     server: Server,
-    issuer: Option<Issuer>,
+    issuer: Option<Arc<Issuer>>,
     sessions: Sessions,
     service: StreamableHttpService<Server, LocalSessionManager>,
 }
@@ -68,17 +71,27 @@ pub async fn serve_http(server: Server, listener: TcpListener, access: Access) -
     // Without these checks, any web page could reach this port through DNS rebinding.
     let config = StreamableHttpServerConfig::default()
         .with_json_response(true)
+        .with_cancellation_token(server.live.abandoned.child_token())
         .with_allowed_origins(hosts.iter().flat_map(origins))
         .with_allowed_hosts(hosts)
         .enforce_origin_validation();
-    let (sessions, handler) = (Sessions::new(), server.clone());
-    let service = StreamableHttpService::new(move || Ok(handler.clone()), sessions.manager.clone(), config);
+    let scrapers =
+        if address.ip().is_loopback() && access.metrics.is_none() { Scrapers::Loopback } else { Scrapers::Nobody };
+    let (health, stopping) =
+        (health(server.live.clone(), access.issuer.clone(), scrapers), server.live.stopping.clone());
+    let (sessions, live, local) = (Sessions::new(), server.live.clone(), server.local.clone());
+    let service = StreamableHttpService::new(
+        move || Ok(Server::new(live.clone(), local.clone())),
+        sessions.manager.clone(),
+        config,
+    );
     let router = Router::new()
         .route("/mcp", any(mcp))
         .route(METADATA, get(metadata))
         .route(&format!("{METADATA}/{{*path}}"), get(metadata));
     let router = router.with_state(Arc::new(Endpoint { server, issuer: access.issuer, sessions, service }));
-    Ok(axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router).await?)
+    let serving = axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router.merge(health));
+    Ok(serving.with_graceful_shutdown(stopping.cancelled_owned()).await?)
 }
 
 async fn mcp(State(endpoint): State<Arc<Endpoint>>, mut request: Request) -> Response {
@@ -92,6 +105,12 @@ async fn mcp(State(endpoint): State<Arc<Endpoint>>, mut request: Request) -> Res
         return (StatusCode::NOT_FOUND, "Not Found: Session not found").into_response();
     }
     request.extensions_mut().insert(caller.clone());
+    // A session's standing stream carries no call, and must not hold up a stop.
+    if request.method() == http::Method::GET {
+        let (response, stopping) = (endpoint.service.handle(request).await, endpoint.server.live.stopping.clone());
+        return response
+            .map(|body| Body::from_stream(Body::new(body).into_data_stream().take_until(stopping.cancelled_owned())));
+    }
     let Some(new) = given.is_none().then(|| endpoint.clone()) else {
         return endpoint.service.handle(request).await.map(Body::new);
     };
@@ -116,7 +135,8 @@ async fn metadata(State(endpoint): State<Arc<Endpoint>>) -> Response {
 impl Endpoint {
     /// Clients ask for all that is listed, so the scopes of destructive and privileged tools are not.
     fn basic_scopes(&self) -> BTreeSet<String> {
-        let tools = self.server.served.entries.values().map(|entry| &entry.tool);
+        let served = self.server.live.served();
+        let tools = served.entries.values().map(|entry| &entry.tool);
         tools.filter(|tool| !tool.risk.is_guarded()).flat_map(|tool| tool.scopes.clone()).collect()
     }
 

@@ -8,8 +8,8 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::Line;
-use crate::state;
+use super::{AUDIT_VERSION, Line};
+use crate::{contract::Arguments, state};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const OLDER_FILES: u32 = 3;
@@ -145,4 +145,21 @@ fn prune(folder: &Path) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Each line of an audit file with its arguments, or none for one that is not a line of this format.
+pub fn read_lines(
+    file: impl io::BufRead,
+) -> impl Iterator<Item = io::Result<Option<(Line<'static>, Option<Arguments>)>>> {
+    #[derive(serde::Deserialize)]
+    struct Given {
+        arguments: Option<Arguments>,
+    }
+    let parse = |bytes: Vec<u8>| {
+        let text = crate::text::decode(&bytes).ok()?;
+        let line = serde_json::from_str::<Line<'_>>(&text).ok().filter(|line| line.audit == AUDIT_VERSION)?;
+        Some((line, serde_json::from_str::<Given>(&text).ok()?.arguments))
+    };
+    let lines = file.split(b'\n').filter(|line| !line.as_ref().is_ok_and(|line| line.trim_ascii().is_empty()));
+    lines.map(move |line| line.map(parse))
 }

@@ -35,6 +35,10 @@ pub struct Line<'l> {
     pub masked: Vec<String>,
     pub policy: Decision,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shadow: Option<Shadow>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub confirmation: Option<Confirmation>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub write_id: Option<String>,
@@ -46,6 +50,8 @@ pub struct Line<'l> {
     pub upstream: Option<Exchange>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<OutputCheck>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace_id: Option<String>,
     pub code: Option<Code>,
     pub duration_ms: f64,
 }
@@ -74,6 +80,39 @@ impl std::fmt::Display for Code {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(f)
     }
+}
+
+/// What a contract makes of a call, whatever the rates, the ledger, a person and the API then do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Allowed,
+    NotJudged,
+    #[serde(untagged)]
+    Refused(Code),
+}
+
+impl Verdict {
+    pub const ASKS: Self = Self::of(ErrorCode::ConfirmationRequired);
+    pub const INVALID: Self = Self::of(ErrorCode::InvalidArguments);
+    pub const UNKNOWN_TOOL: Self = Self::Refused(Code::UnknownTool);
+
+    pub const fn of(code: ErrorCode) -> Self {
+        Self::Refused(Code::Failed(code))
+    }
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Shadow {
+    pub verdict: Verdict,
+    /// In the verdict or the request. None if either side was not judged.
+    pub differs: Option<bool>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

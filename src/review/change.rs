@@ -100,10 +100,7 @@ impl Diff {
     pub(super) fn find_versions(&mut self, old: &Lock, new: &Lock) {
         let version = |lock: &Lock, tool: &str| lock.tools.get(tool)?["version"].as_str()?.parse::<Version>().ok();
         for tool in new.tools.keys() {
-            let applies = |change: &&Change| {
-                change.tool == *tool || (change.tool == EVERY_TOOL && change.class == Class::Breaking)
-            };
-            let worst = self.changes.iter().filter(applies).map(|change| change.class).min();
+            let worst = self.changes.iter().filter(|change| change.tool == *tool).map(|change| change.class).min();
             let (Some(locked), Some(now)) = (version(old, tool), version(new, tool)) else { continue };
             let needs = match worst {
                 Some(Class::Breaking) => Version::new(locked.major.saturating_add(1), 0, 0),

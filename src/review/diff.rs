@@ -100,7 +100,11 @@ fn tool(notes: &mut Notes, before: &Value, after: &Value) {
         let name = format!("`{key}`");
         match key {
             "operation" => notes.setting("the operation", old, new, REACH),
-            "version" | "owner" | "waive" => notes.setting(&name, old, new, HARMLESS),
+            "version" => {
+                let [before, after] = [old, new].map(|version| version.as_str()?.parse::<semver::Version>().ok());
+                notes.add(&[if after < before { Breaking } else { Compatible }], changed(&name, old, new));
+            }
+            "owner" | "waive" => notes.setting(&name, old, new, HARMLESS),
             "description" | "examples" | "deprecated" => notes.setting(&name, old, new, WORDS),
             "risk" => {
                 let class = match [old, new].map(|risk| serde_json::from_value::<Risk>(risk.clone()).ok()) {
@@ -123,8 +127,17 @@ fn tool(notes: &mut Notes, before: &Value, after: &Value) {
             }
             "input" => diff_schema::compare(notes, "", old, new),
             "defaults" => differing(old, new).for_each(|(argument, old, new)| {
-                notes.setting(&format!("the default of `{argument}`"), old, new, [&[Breaking], &[Breaking]]);
+                notes.setting(&format!("the default of `{argument}`"), old, new, UNPROVEN);
             }),
+            // A field that only one side reads comes with a changed rule.
+            "reads" => differing(old, new).filter(|(_, old, new)| !old.is_null() && !new.is_null()).for_each(
+                |(path, old, new)| {
+                    notes.add(
+                        BOTH,
+                        changed(&format!("the document's type for `{path}`, which a rule reads,"), old, new),
+                    );
+                },
+            ),
             "request" => request(notes, before, after),
             "output" => output(notes, old, new),
             _ => notes.setting(&name, old, new, UNPROVEN),
@@ -220,7 +233,23 @@ fn request(notes: &mut Notes, before: &Value, after: &Value) {
                 _ => notes.setting(&format!("the encoding of the part `{place}`"), old, new, REACH),
             }),
             "reserved" => members(notes, "the bar on a map's key for", old, new, GUARD),
-            "rivals" => members(notes, "the bar on another operation's path segments", old, new, GUARD),
+            "rivals" => {
+                let words = |rivals: &Value| {
+                    list(rivals)
+                        .iter()
+                        .map(|rival| {
+                            Vec::from_iter(list(rival).iter().filter_map(|segment| segment[1].as_str())).join("/")
+                        })
+                        .collect()
+                };
+                members(
+                    notes,
+                    "the bar on a path argument that names another operation,",
+                    &words(old),
+                    &words(new),
+                    GUARD,
+                );
+            }
             "url" | "accept" | "content_type" => notes.setting(&format!("the request's `{key}`"), old, new, REACH),
             _ => notes.setting(&format!("`request.{key}`"), old, new, UNPROVEN),
         }
@@ -234,10 +263,19 @@ fn output(notes: &mut Notes, before: &Value, after: &Value) {
             "keep_if" => notes.setting(&name, old, new, GUARD),
             "max_bytes" => limit(notes, &name, old, new),
             "other_types" => members(notes, "the answer type", old, new, [&[Authority], &[Breaking]]),
-            "whole" if new == true => {
-                notes.add(&[Authority], "the whole answer is now given, where fields were chosen")
+            "whole" => members(notes, "giving all fields, declared or not, of", old, new, [&[Authority], &[Breaking]]),
+            "withheld" => {
+                let is_in_whole = |path: &&Value| {
+                    let starts = |whole: &Value| {
+                        path.as_str()
+                            .zip(whole.as_str())
+                            .is_some_and(|(path, whole)| path.starts_with(&format!("{whole}.")))
+                    };
+                    list(&after["whole"]).iter().any(starts)
+                };
+                let old = list(old).iter().filter(is_in_whole).cloned().collect();
+                members(notes, "the withholding of", &old, new, [&[Compatible], &[Authority]]);
             }
-            "whole" => notes.add(&[Breaking], "only chosen fields are now given"),
             "strict" if old.is_null() => notes.add(&[Breaking], "answers are now checked strictly"),
             "strict" if new.is_null() => notes.add(&[Authority], "answers are no longer checked strictly"),
             "strict" => differing(old, new).for_each(|(status, old, new)| match old.is_null() || new.is_null() {

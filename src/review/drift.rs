@@ -29,7 +29,18 @@ pub fn check_locked(source: &mut Source, catalog: &Catalog) {
     let path = Lock::path_of(&source.path);
     match Lock::read(&path) {
         Ok(Some(locked)) => {
-            let diff = diff(&locked, &Lock::new(catalog, &source.text));
+            let now = Lock::new(catalog, &source.text);
+            let diff = diff(&locked, &now);
+            // The gate does not rest on the diff's having seen everything.
+            if diff.changes.is_empty() && now != locked {
+                let fix = "run `strait lock`, and read its change in version control";
+                source.diagnostics.add_key(
+                    Code::LockMismatch,
+                    &At::top("name"),
+                    "the lock is written differently now",
+                    fix,
+                );
+            }
             note(
                 source,
                 &diff,

@@ -15,7 +15,7 @@ use crate::{
 
 const LOCK_VERSION: u64 = 1;
 
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 pub struct Lock {
     strait_lock: u64,
     /// What holds for every tool.
@@ -33,7 +33,11 @@ impl Lock {
             Some(text) if text.contains("${") => text.into(),
             _ => compiled,
         };
-        let file_name = |path: &Value| json!(path.as_str().and_then(|path| path.rsplit(['/', '\\']).next()));
+        // An absolute path is this machine's.
+        let file_name = |path: &Value| match path.as_str().map(Path::new).filter(|path| path.has_root()) {
+            Some(absolute) => json!(absolute.file_name().map(|name| name.to_string_lossy())),
+            None => path.clone(),
+        };
         let mut auth = written["auth"].clone();
         each_file(&mut auth, &file_name);
         let tls = written["tls"].as_object().into_iter().flatten().map(|(key, path)| (key.clone(), file_name(path)));

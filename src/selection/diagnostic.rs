@@ -61,9 +61,12 @@ pub enum Code {
     FreeFormWrite,
     WritePicksTargets,
     HeavyDefinition,
+    UnderstatedRisk,
     LockMismatch,
     LiveChange,
     LiveDrift,
+    PastDeprecation,
+    UnknownSuccessor,
 }
 
 impl Code {
@@ -79,13 +82,14 @@ impl Code {
         Self::FreeFormWrite,
         Self::WritePicksTargets,
         Self::HeavyDefinition,
+        Self::UnderstatedRisk,
     ];
 
     pub fn severity(self) -> Severity {
         use Code::*;
         match self {
             UnsetVariable | UnusedOverlay | UnusedExclusion | UnusedPlace | UnsupportedInput | UndeclaredPlace
-            | UnknownField | ClientLimit | PlainHttp | UnusedLookup | LiveDrift => Severity::Warning,
+            | UnknownField | ClientLimit | PlainHttp | UnusedLookup | LiveDrift | UnknownSuccessor => Severity::Warning,
             _ if Self::WAIVABLE.contains(&self) => Severity::Warning,
             _ => Severity::Error,
         }

@@ -127,6 +127,8 @@ pub struct Tool {
     #[serde(default, deserialize_with = "or_empty")]
     #[schemars(with = "Option<Vec<String>>")]
     pub scopes: Vec<String>,
+    /// Tells clients that the tool will go, and what to use instead.
+    pub deprecated: Option<crate::contract::Deprecated>,
     /// `false` switches the tool off.
     pub enabled: Option<bool>,
     /// The base URL, for an operation that has a server of its own.

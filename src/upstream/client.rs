@@ -13,6 +13,7 @@ use crate::{
     net::{self, cause},
 };
 
+#[derive(Clone)]
 pub struct Response {
     pub status: StatusCode,
     pub headers: HeaderMap,
@@ -128,6 +129,16 @@ impl Api {
                 return Ok(response);
             }
         }
+    }
+
+    /// A `HEAD` with no credential. Any answer shows that the handshake works.
+    pub async fn greet(&self, url: &url::Url) -> Result<(), String> {
+        self.client()?
+            .head(url.clone())
+            .send()
+            .await
+            .map(drop)
+            .or_else(|error| if error.is_connect() { Err(cause(error)) } else { Ok(()) })
     }
 
     /// Masks the secrets that are not the credential's own.

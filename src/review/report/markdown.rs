@@ -9,8 +9,19 @@ use crate::{
 /// Text that a renderer shows as it is: no markup, link, image, mention or table cell can start in it.
 pub fn markdown_text(text: &str) -> String {
     let text = escape_invisible(&text.split_whitespace().collect::<Vec<_>>().join(" "));
-    let mut written = String::new();
+    let (mut written, mut done) = (String::new(), 0);
     for (at, char) in text.char_indices() {
+        // A plain name between backticks stays code.
+        let is_plain =
+            |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_./{}-".contains(c));
+        let code =
+            text[at..].strip_prefix('`').and_then(|rest| rest.split_once('`')).map(|(name, _)| name).filter(is_plain);
+        if let Some(name) = code.filter(|_| at >= done && !written.ends_with('`')) {
+            (written, done) = (format!("{written}`{name}`"), at + name.len() + 2);
+        }
+        if at < done {
+            continue;
+        }
         let (before, after) = (&text[..at], &text[at + char.len_utf8()..]);
         let is_in_word = before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
         match char {

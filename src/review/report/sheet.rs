@@ -51,6 +51,7 @@ impl Sheet {
         let (contract, output) = (&self.contract, &self.contract["output"]);
         let fills = |contract: &Value, kind: &str| -> Vec<_> {
             members(&contract["request"]["fills"])
+                .filter(|(place, fill)| *place != "body" || fill[kind] != serde_json::json!({}))
                 .filter_map(|(place, fill)| Some(format!("{place} = {}", plain(fill.get(kind)?))))
                 .collect()
         };
@@ -90,7 +91,7 @@ impl Sheet {
             .collect::<Vec<_>>()
             .join(", ");
         let fields =
-            if output["whole"] == true { format!("the whole answer. {}", shorten(&fields, 400)) } else { fields };
+            if output["whole"][0] == "data" { format!("the whole answer. {}", shorten(&fields, 400)) } else { fields };
         let masks = list(&contract["protect"])
             .iter()
             .map(|each| format!("{} is refused in arguments and masked in results", plain(&each["name"])));

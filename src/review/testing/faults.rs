@@ -44,7 +44,7 @@ impl Subject<'_> {
         self.note("cancelled", "", self.cancelled().await);
         self.note("timed out", "", self.timed_out().await);
         self.note("throttled", "", self.throttled().await);
-        let is_list = self.tool.output.body(&self.tool.schemas).at(&self.tool.output.steps()).types().is(Types::ARRAY);
+        let is_list = self.tool.data().types().is(Types::ARRAY);
         if self.tool.paging.is_some() || (is_list && !self.tool.risk.is_write()) {
             self.note("paged", "", self.paged().await);
         }

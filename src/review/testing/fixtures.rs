@@ -10,12 +10,13 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value, json};
 
-use super::{Offline, Outcome, Person, Rig, Seen, Session, World, line, world::steps};
+use super::{Offline, Outcome, Person, Rig, Seen, Session, World, line};
 use crate::{
     contract::{Arguments, ErrorCode, Tool, canonical},
     gateway::Shared,
     load::read_yaml,
-    text::shorten,
+    selection::suggest,
+    text::{near_miss, shorten},
     upstream::Request,
 };
 
@@ -100,10 +101,8 @@ impl Reply {
 impl Fixture {
     /// `mcp-fixtures/NAME.yaml`, beside the selection's folder.
     pub fn usual_path(selection: &Path) -> PathBuf {
-        selection
-            .with_file_name("../mcp-fixtures")
-            .join(selection.file_name().unwrap_or_default())
-            .with_extension("yaml")
+        let path = selection.with_file_name("../mcp-fixtures").join(selection.file_name().unwrap_or_default());
+        Some(path.with_extension("yml")).filter(|path| path.is_file()).unwrap_or(path.with_extension("yaml"))
     }
 
     pub fn read(path: &Path) -> anyhow::Result<Vec<Self>> {
@@ -121,9 +120,10 @@ impl Fixture {
                 "{at}: put `{}` in one of its `calls`",
                 call.keys().next().map_or("", String::as_str)
             );
+            let added = if own.contains_key("calls") { "" } else { "calls[0]." };
             own.entry("calls").or_insert(json!([call]));
-            let fixture: Self =
-                serde_path_to_error::deserialize(Value::from(own)).map_err(|error| anyhow!("{at}: {error}"))?;
+            let fixture: Self = serde_path_to_error::deserialize(Value::from(own))
+                .map_err(|error| anyhow!("{at}: {}", error.to_string().replacen(added, "", 1)))?;
             ensure!(
                 !fixture.calls.is_empty() && fixture.calls.iter().all(Call::expects_something),
                 "{at}: a call must expect something, such as `sends`, `data` or `error`"
@@ -135,7 +135,9 @@ impl Fixture {
 
     pub(super) async fn run(&self, offline: &Offline, shared: &Arc<Shared>) -> Outcome {
         let Some(tool) = offline.catalog.tools.get(&self.tool) else {
-            ensure!(self.calls.iter().all(|call| call.hidden), "the selection has no such tool");
+            let known = || offline.catalog.tools.keys().map(String::as_str);
+            let is_meant = self.calls.iter().all(|call| call.hidden) && near_miss(&self.tool, known()).is_none();
+            ensure!(is_meant, "the selection has no such tool; {}", suggest(&self.tool, known()));
             return super::underived("the selection has no such tool, so nothing is hidden");
         };
         let (rig, mut session) = (Rig::new(offline.catalog.clone(), shared, true).await?, None);
@@ -182,8 +184,7 @@ impl Call {
         let replies = self.lookups.iter().map(|(name, reply)| Ok((lookup(name)?, reply)));
         for each in replies.chain(self.answer.iter().map(|reply| anyhow::Ok((tool.policy.lookups.len(), reply)))) {
             let (position, reply) = each?;
-            world.facts["answers"][position] = reply.facts();
-            world.given.push(steps(["answers", &position.to_string()]));
+            world.give_answer(position, reply.facts());
         }
         let _ = world.solve(&world.goals());
         Ok(world)

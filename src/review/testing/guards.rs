@@ -41,6 +41,13 @@ impl<'t> Subject<'t> {
         if ties.is_empty() {
             self.note("another tenant", "", underived("no `bind` or `keep_if` ties it to the caller"));
         }
+        for (path, _) in tool.fields_read().iter().filter(|(_, found)| found.is_none()) {
+            self.note(
+                "rule's field",
+                path,
+                underived("the document does not declare it, so the mock made it up; check its spelling"),
+            );
+        }
         for rule in &tool.policy.allow {
             self.note("broken rule", rule.condition.source(), self.denies(&rule.condition).await);
         }

@@ -15,7 +15,13 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt};
 use serde::Serialize;
 
-pub use self::{fixtures::Fixture, mock::Answer, rig::*, world::World};
+pub use self::{
+    fixtures::{Fixture, Reply},
+    mock::Answer,
+    rig::*,
+    sample::sample,
+    world::World,
+};
 use crate::{contract::Catalog, gateway::Shared};
 
 /// A tool's cases mostly wait for its time-out.

@@ -9,7 +9,7 @@ use super::mock::{Answer, Mock};
 use crate::{
     contract::{Arguments, Caller, Catalog, Tool},
     gateway::{Gateway, Shared},
-    mcp::{Agent, Served, Server},
+    mcp::{Agent, Live, Served, Server},
     text::shorten,
     upstream::Request,
 };
@@ -41,7 +41,7 @@ impl Offline {
 
 pub struct Rig {
     pub mock: Mock,
-    served: Arc<Served>,
+    live: Arc<Live>,
 }
 
 /// What a person says when a call needs confirmation.
@@ -58,11 +58,11 @@ impl Rig {
         catalog.upstream.url = Ok(mock.url());
         let gateway = Gateway::new(catalog, shared.clone());
         let gateway = if keeps_rates { gateway } else { gateway.without_rates() };
-        Ok(Self { mock, served: Arc::new(Served::new(vec![gateway], shared.clone())?) })
+        Ok(Self { mock, live: Live::new(Served::new(vec![gateway], shared.clone())?) })
     }
 
     pub async fn connect(&self, caller: Caller, person: Option<Person>) -> anyhow::Result<Session<'_>> {
-        let server = Server::new(self.served.clone(), caller);
+        let server = Server::new(self.live.clone(), caller);
         Ok(Session { rig: self, person, agent: Agent::connect(server, None).await? })
     }
 }
@@ -92,7 +92,7 @@ impl Session<'_> {
         let Some((id, person)) = seen.envelope["error"]["details"]["approval_id"].as_str().zip(self.person) else {
             return Ok(false);
         };
-        let store = self.rig.served.shared.store.as_ref().context("there is no store")?;
+        let store = self.rig.live.shared.store.as_ref().context("there is no store")?;
         Ok(store.answer_approval(id, person == Person::Accept).await?)
     }
 

@@ -104,6 +104,11 @@ impl<'t> World<'t> {
         world
     }
 
+    pub fn give_answer(&mut self, position: usize, facts: Value) {
+        self.facts["answers"][position] = facts;
+        self.given.push(steps(["answers", &position.to_string()]));
+    }
+
     /// The position of the tool's own request.
     pub fn own(&self) -> usize {
         self.tool.policy.lookups.len()

@@ -1,0 +1,90 @@
+use std::path::PathBuf;
+
+use super::{
+    Outcome, Reported, block_on,
+    files::read_audit,
+    flags::{self, LocalCaller},
+    print,
+    storage::StoreFlag,
+};
+use crate::{
+    contract::{Catalog, Dialect, Tool},
+    gateway::{Gateway, Shared},
+    identity::Issuer,
+    load::Source,
+    review::{
+        self, Lock,
+        doctor::{self, Case, Check, Layer, Recorded, Report},
+    },
+};
+
+/// Find the layer at fault, with checks that change nothing
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  strait doctor selections/shop.yaml --claim tenant=acme --audit audit.jsonl")]
+pub struct Doctor {
+    selection: PathBuf,
+    /// Also weigh the calls in this audit file
+    #[arg(long, value_name = "FILE")]
+    audit: Option<PathBuf>,
+    /// What you know, may do and want: context, evidence, constraints and success
+    #[arg(long, value_name = "FILE")]
+    case: Option<PathBuf>,
+    /// The issuer to check
+    #[arg(long, env = "STRAIT_ISSUER", value_name = "URL")]
+    issuer: Option<String>,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    store: StoreFlag,
+    #[command(flatten)]
+    local: LocalCaller,
+}
+
+impl Doctor {
+    pub(super) fn run(self) -> Outcome {
+        let case = self.case.as_deref().map(Case::read).transpose()?.unwrap_or_default();
+        let (mut source, mut checks, caller) = (Source::open(&self.selection)?, Vec::new(), self.local.caller());
+        let rollback = block_on(async {
+            let catalog = doctor::files(&mut source, &mut checks).await;
+            if self.store.store.is_some() || catalog.as_ref().is_some_and(Catalog::needs_store) {
+                checks.push(doctor::store(self.store.address()).await);
+            }
+            if let Some(url) = &self.issuer {
+                checks.push(Check::of(
+                    "issuer",
+                    Layer::Authorization,
+                    Issuer::probe(url).await.map(|()| "its keys can be fetched".into()),
+                ));
+            }
+            let Some(catalog) = catalog else { return Ok("A running server keeps the last selection that compiled.") };
+            let mut recorded = Recorded::default();
+            self.audit
+                .iter()
+                .try_for_each(|path| read_audit(path, |line, _| recorded.add(&catalog, line)).map(drop))?;
+            let rollback = rollback(&source, &catalog);
+            let lacking = |tool: &Tool| {
+                format!("{} {}", flags::missing_scopes(tool, &caller), flags::missing_claims(tool, &caller))
+                    .trim()
+                    .into()
+            };
+            doctor::api(&Gateway::new(catalog, Shared::bare(Dialect::Mcp)?.into()), &caller, lacking, &mut checks)
+                .await;
+            checks.extend(self.audit.iter().flat_map(|_| recorded.checks()));
+            Ok(rollback)
+        })?;
+        let report = Report::new(checks, case, format!("Nothing was changed. {rollback}"));
+        print(if self.json { serde_json::to_string_pretty(&report)? } else { report.text() })?;
+        if report.has_fault() { Err(Reported.into()) } else { Ok(()) }
+    }
+}
+
+fn rollback(source: &Source, catalog: &Catalog) -> &'static str {
+    match Lock::read(&Lock::path_of(&source.path)) {
+        Ok(Some(lock)) if review::diff(&lock, &Lock::new(catalog, &source.text)).changes.is_empty() => {
+            "The selection equals its lock; to roll back, restore earlier versions of both, and send SIGHUP."
+        }
+        Ok(Some(_)) => "The selection differs from its lock; `strait diff` shows what to undo.",
+        _ => "The selection has no usable lock, so nothing records a reviewed state to go back to.",
+    }
+}

@@ -1,0 +1,94 @@
+//! A server's life after its start: reloads, and a stop that lets calls finish.
+
+use std::{sync::Arc, time::Duration};
+
+use futures::{StreamExt, stream::BoxStream};
+use tokio::time::{sleep, timeout};
+
+use super::{Outcome, Reported, count, loader::Loader, log};
+use crate::mcp::Live;
+
+/// A change counts once the files have stayed the same for this long, so that a half-written one is not read.
+const POLL: Duration = Duration::from_millis(200);
+/// For cancelled calls to write their audit lines.
+const LAST_WORDS: Duration = Duration::from_millis(500);
+
+pub type Signal = BoxStream<'static, ()>;
+
+/// The requests to reload, and to stop. From now on they do not end the process.
+#[cfg(unix)]
+pub fn signals() -> std::io::Result<[Signal; 2]> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let stream = |kind| signal(kind).map(|mut signal| futures::stream::poll_fn(move |cx| signal.poll_recv(cx)).boxed());
+    let stop = futures::stream::select(stream(SignalKind::terminate())?, stream(SignalKind::interrupt())?);
+    Ok([stream(SignalKind::hangup())?, stop.boxed()])
+}
+
+#[cfg(windows)]
+pub fn signals() -> std::io::Result<[Signal; 2]> {
+    let mut stop = tokio::signal::windows::ctrl_c()?;
+    Ok([futures::stream::pending().boxed(), futures::stream::poll_fn(move |cx| stop.poll_recv(cx)).boxed()])
+}
+
+async fn changed(loader: &Loader) {
+    let mut before = None;
+    loop {
+        sleep(POLL).await;
+        let now = loader.changes();
+        if now.is_some() && now == before {
+            return;
+        }
+        before = now;
+    }
+}
+
+pub async fn keep_reloading(mut loader: Loader, live: Arc<Live>, mut hangups: Signal, watches: bool) {
+    loop {
+        tokio::select! { _ = hangups.next() => {}, () = changed(&loader), if watches => {} }
+        let earlier = live.served();
+        let compiling = tokio::task::spawn_blocking(move || {
+            let served = loader.compile().and_then(|catalogs| loader.serve(catalogs, &earlier.shared, Some(&earlier)));
+            (loader, served)
+        });
+        let Ok((returned, served)) = compiling.await else { return log::fail("reloading failed, and has stopped") };
+        loader = returned;
+        live.shared.metrics.count_reload(served.is_ok());
+        match served {
+            Ok(served) => {
+                let summary = format!("reloaded: {} of {}", count(served.entries.len(), "tool"), served.name);
+                live.replace(served);
+                log::say(summary);
+            }
+            Err(error) if error.is::<Reported>() => log::fail("the reload failed, and nothing has changed"),
+            Err(error) => log::fail(error.context("the reload failed, and nothing has changed")),
+        }
+    }
+}
+
+/// Runs the transport to its end, or until `grace` after a request to stop. A second request ends the wait.
+pub async fn run_to_end(
+    live: &Live,
+    transport: impl Future<Output = Outcome>,
+    mut stops: Signal,
+    grace: Duration,
+) -> Outcome {
+    let calls = &live.shared.calls;
+    calls.close();
+    let mut work = std::pin::pin!(async {
+        let outcome = transport.await;
+        calls.wait().await;
+        outcome
+    });
+    let patience = async {
+        stops.next().await;
+        log::say(format_args!("stopping, with {} under way", count(calls.len(), "call")));
+        live.stopping.cancel();
+        let _ = timeout(grace, stops.next()).await;
+        log::say(format_args!("giving up on {}", count(calls.len(), "call")));
+        live.abandoned.cancel();
+        sleep(LAST_WORDS).await;
+    };
+    let outcome = tokio::select! { outcome = &mut work => outcome, () = patience => Ok(()) };
+    live.shared.flush();
+    outcome
+}

@@ -1,0 +1,100 @@
+//! W3C trace context from the client to the API, and spans by OTLP where the standard variables ask for them.
+
+use std::{collections::HashMap, time::Duration};
+
+use http::HeaderMap;
+use opentelemetry::{
+    Context, KeyValue,
+    propagation::TextMapPropagator,
+    trace::{SpanKind, Status, TraceContextExt, Tracer, TracerProvider},
+};
+use opentelemetry_sdk::{
+    Resource,
+    propagation::TraceContextPropagator,
+    trace::{SdkTracer, SdkTracerProvider},
+};
+
+/// `baggage` is left out: it is free text, by which a model could reach the API.
+const FIELDS: [&str; 2] = ["traceparent", "tracestate"];
+/// The most of `tracestate` that W3C asks to have passed on.
+const MAX_FIELD_BYTES: usize = 512;
+
+#[derive(Default)]
+pub struct Traces(Option<(SdkTracerProvider, SdkTracer)>);
+
+/// A place in a trace, if there is one.
+#[derive(Clone, Default)]
+pub struct Trace(Option<Context>);
+
+impl Traces {
+    pub fn from_environment() -> anyhow::Result<Self> {
+        let var = |name: &str| std::env::var(format!("OTEL_{name}")).ok().filter(|value| !value.is_empty());
+        let setting =
+            |name: &str| var(&format!("EXPORTER_OTLP_TRACES_{name}")).or(var(&format!("EXPORTER_OTLP_{name}")));
+        let is_wanted = var("TRACES_EXPORTER").map_or(setting("ENDPOINT").is_some(), |names| names.contains("otlp"));
+        if !is_wanted || var("SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
+            return Ok(Self(None));
+        }
+        anyhow::ensure!(
+            setting("PROTOCOL").is_none_or(|protocol| protocol == "http/protobuf"),
+            "traces go out as http/protobuf only; set OTEL_EXPORTER_OTLP_PROTOCOL to that, and use the collector's HTTP port"
+        );
+        let exporter = opentelemetry_otlp::SpanExporter::builder().with_http().build()?;
+        let is_named = var("SERVICE_NAME").is_some()
+            || var("RESOURCE_ATTRIBUTES").is_some_and(|all| all.contains("service.name="));
+        let resource = if is_named { Resource::builder() } else { Resource::builder().with_service_name("strait") };
+        let provider =
+            SdkTracerProvider::builder().with_resource(resource.build()).with_batch_exporter(exporter).build();
+        let tracer = provider.tracer("strait");
+        Ok(Self(Some((provider, tracer))))
+    }
+
+    /// With no exporter, this is the parent itself.
+    pub fn start(&self, parent: &Trace, kind: SpanKind, describe: impl FnOnce() -> (String, Vec<KeyValue>)) -> Trace {
+        let Some((_, tracer)) = &self.0 else { return parent.clone() };
+        let ((name, attributes), parent) = (describe(), parent.0.clone().unwrap_or_default());
+        let span = tracer.span_builder(name).with_kind(kind).with_attributes(attributes);
+        Trace(Some(parent.with_span(span.start_with_context(tracer, &parent))))
+    }
+
+    pub fn end(&self, trace: &Trace, describe: impl FnOnce() -> (Option<String>, Vec<KeyValue>)) {
+        let Some(span) = trace.0.as_ref().filter(|_| self.0.is_some()).map(Context::span) else { return };
+        let (error, attributes) = describe();
+        span.set_attributes(attributes);
+        if let Some(error) = error {
+            span.set_attribute(KeyValue::new("error.type", error.clone()));
+            span.set_status(Status::error(error));
+        }
+        span.end();
+    }
+
+    pub fn flush(&self) {
+        if let Some(Err(cause)) = self.0.as_ref().map(|(all, _)| all.shutdown_with_timeout(Duration::from_secs(3))) {
+            tracing::warn!(%cause, "the last spans could not be sent");
+        }
+    }
+}
+
+impl Trace {
+    /// None unless `field` gives a valid `traceparent`.
+    pub fn read<'f>(field: impl Fn(&str) -> Option<&'f str>) -> Option<Self> {
+        field(FIELDS[0])?;
+        let given =
+            |name: &str| Some((name.to_owned(), field(name).filter(|text| text.len() <= MAX_FIELD_BYTES)?.to_owned()));
+        let fields: HashMap<_, _> = FIELDS.into_iter().filter_map(given).collect();
+        let context = TraceContextPropagator::new().extract_with_context(&Context::new(), &fields);
+        context.has_active_span().then_some(Self(Some(context)))
+    }
+
+    pub fn headers(&self) -> HeaderMap {
+        let Some(context) = &self.0 else { return HeaderMap::new() };
+        let mut fields = HashMap::new();
+        TraceContextPropagator::new().inject_context(context, &mut fields);
+        let given = fields.into_iter().filter(|(_, value)| !value.is_empty());
+        given.filter_map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?))).collect()
+    }
+
+    pub fn id(&self) -> Option<String> {
+        self.0.as_ref().map(|context| context.span().span_context().trace_id().to_string())
+    }
+}
