@@ -30,7 +30,7 @@ async fn broken_connection_fails_one_read_and_not_the_next() {
     let project = Project::new(&api, GARDEN, GET_BED);
     let agent = Agent::connect(&project).await;
     let bed = Answer::json(json!({"label": "north"}));
-    for broken in [Answer::hang_up(), bed.clone().cut_short()] {
+    for broken in [Answer::hang_up(), Answer::reset(), bed.clone().cut_short()] {
         api.answer(broken);
         assert_eq!(agent.call("get_bed", json!({"id": "b1"})).await.code(), "upstream_unavailable");
         api.answer(bed.clone());

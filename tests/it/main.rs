@@ -3,6 +3,7 @@
 // Clippy's leave for tests to unwrap and panic reaches only code under this attribute.
 #![cfg(test)]
 
+mod bounds;
 mod call;
 mod check;
 mod cli;
@@ -14,6 +15,8 @@ mod failures;
 mod init;
 mod install;
 mod overlays;
+mod paging;
+mod resilience;
 mod round_trip;
 mod secrets;
 mod serve;

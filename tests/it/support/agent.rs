@@ -13,7 +13,7 @@ use rmcp::{
 use serde_json::{Value, json};
 use tokio::process::{ChildStdin, ChildStdout};
 
-use super::{PATIENCE, Project, Server, assert_contains, column, process::Process};
+use super::{PATIENCE, Person, Project, Server, assert_contains, column, process::Process};
 
 /// A transport and a protocol era.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,7 +38,7 @@ impl Way {
 }
 
 pub struct Agent {
-    client: RunningService<RoleClient, ()>,
+    client: RunningService<RoleClient, Person>,
     /// The definitions, as `tools/list` gave them on connecting.
     pub tools: Value,
     strait: Strait,
@@ -78,9 +78,13 @@ impl Agent {
     where
         E: std::error::Error + Send + Sync + 'static,
     {
-        let client = patiently(().serve_with_lifecycle(transport, way.lifecycle())).await.unwrap();
+        let client = patiently(Person::default().serve_with_lifecycle(transport, way.lifecycle())).await.unwrap();
         let tools = json!(patiently(client.list_all_tools()).await.unwrap());
         Self { client, tools, strait }
+    }
+
+    pub fn person(&self) -> &Person {
+        self.client.service()
     }
 
     pub fn tool_names(&self) -> Vec<&str> {
@@ -170,6 +174,13 @@ impl Outcome {
     #[track_caller]
     pub fn code(&self) -> &str {
         self.envelope["error"]["code"].as_str().unwrap_or_else(|| panic!("the call succeeded: {}", self.envelope))
+    }
+
+    /// The envelope without what differs from call to call.
+    pub fn without_ids(&self) -> Value {
+        let mut envelope = self.envelope.clone();
+        envelope["meta"].as_object_mut().unwrap().retain(|key, _| key != "request_id");
+        envelope
     }
 
     /// The call gave `invalid_arguments`, and the message names this argument.

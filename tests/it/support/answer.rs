@@ -19,6 +19,7 @@ pub(super) enum Delivery {
     Hang,
     Drip,
     HangUp,
+    Reset,
     Cut,
 }
 
@@ -49,6 +50,11 @@ impl Answer {
     /// Closes the connection without a word.
     pub fn hang_up() -> Self {
         Self { delivery: Delivery::HangUp, ..Self::empty(200) }
+    }
+
+    /// Ends the connection with a TCP reset.
+    pub fn reset() -> Self {
+        Self { delivery: Delivery::Reset, ..Self::empty(200) }
     }
 
     /// Closes the connection halfway through this answer's body.

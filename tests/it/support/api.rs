@@ -5,7 +5,10 @@
 use std::{
     io::{self, BufReader, Read, Write},
     net::{SocketAddr, TcpListener, TcpStream},
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
     thread,
     time::Duration,
 };
@@ -67,6 +70,12 @@ impl Api {
         self.script(move |_| answer.clone());
     }
 
+    /// Gives these answers in turn, and then keeps to the last.
+    pub fn answers<const N: usize>(&self, answers: [Answer; N]) {
+        let given = AtomicUsize::new(0);
+        self.script(move |_| answers[given.fetch_add(1, Ordering::SeqCst).min(N - 1)].clone());
+    }
+
     /// Works out the answer to every request from now on.
     pub fn script(&self, script: impl Fn(&Request) -> Answer + Send + Sync + 'static) {
         self.state.lock().unwrap().script = Arc::new(script);
@@ -85,6 +94,11 @@ impl Api {
     /// The requests that came since the last look.
     pub fn take(&self) -> Vec<Request> {
         std::mem::take(&mut self.state.lock().unwrap().requests)
+    }
+
+    /// Those requests, each like `GET /beds?label=a`.
+    pub fn take_lines(&self) -> Vec<String> {
+        self.take().iter().map(Request::line).collect()
     }
 
     /// The one request that came since the last look.
@@ -143,6 +157,7 @@ fn converse(mut stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
                 continue;
             }
             Delivery::HangUp => break,
+            Delivery::Reset => return tokio::net::TcpSocket::from_std_stream(stream).set_zero_linger(),
             Delivery::Cut => return send(&body[..body.len() / 2]),
             Delivery::Hang => drop(io::copy(&mut reader, &mut io::sink())),
             Delivery::Drip => {

@@ -5,6 +5,7 @@ mod answer;
 mod api;
 pub mod cases;
 pub mod decode;
+mod person;
 mod process;
 mod project;
 mod request;
@@ -17,6 +18,7 @@ pub use self::{
     agent::{Agent, Outcome, Way, http_client},
     answer::Answer,
     api::Api,
+    person::Person,
     process::{Run, Server},
     project::{Project, SELECTION},
     request::Request,
@@ -32,6 +34,12 @@ pub const GARDEN: &str = include_str!("garden.yaml");
 
 /// The least selection of [`GARDEN`].
 pub const GET_BED: &str = "tools:\n  get_bed: {operation: getBed, description: Read one bed.}\n";
+
+/// Further keys of `upstream`, one to a line, and then the rest of a selection.
+pub fn upstream(keys: &str, rest: &str) -> String {
+    let keys: String = dedent(keys).lines().flat_map(|line| ["  ", line, "\n"]).collect();
+    format!("upstream:\n  url: ${{API_URL}}\n{keys}{}", dedent(rest))
+}
 
 /// How long to wait for something that must happen. It only turns a hang into a failure, so it is generous.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -113,6 +113,12 @@ impl Server {
         Self { url: eventually("the server's address", announced).await, process }
     }
 
+    /// The most memory that it has held, in megabytes, where the system tells.
+    pub fn peak_memory(&self) -> Option<u64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.process.child.id())).ok()?;
+        Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()? / 1024)
+    }
+
     /// Its standard error so far.
     pub fn log(&self) -> String {
         self.process.log()

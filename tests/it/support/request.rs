@@ -41,6 +41,13 @@ impl Request {
         self.target.split_once('?').map_or("", |(_, query)| query)
     }
 
+    /// The decoded value of a query parameter, or else of a form field.
+    pub fn parameter(&self, name: &str) -> Option<String> {
+        let mut pairs =
+            url::form_urlencoded::parse(self.query().as_bytes()).chain(url::form_urlencoded::parse(&self.body));
+        pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
+    }
+
     /// Fails the test if the header came twice.
     #[track_caller]
     pub fn header(&self, name: &str) -> Option<&str> {
