@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::{
     Agent, Answer, Api, GARDEN, GET_BED, Outcome, Project, Server, Way, assert_contains, assert_lacks, eventually,
-    http_client, upstream,
+    upstream,
 };
 
 async fn connect(api: &Api, upstream_keys: &str) -> Agent {
@@ -175,9 +175,8 @@ async fn overload_is_refused_at_once_and_passes() {
 #[tokio::test]
 async fn request_of_many_megabytes_is_refused() {
     let server = Server::start(&Project::new(&Api::start(), GARDEN, GET_BED), &[]).await;
-    let post = http_client().post(&server.url).body(" ".repeat(5 << 20)).header("content-type", "application/json");
     // The server may hang up before it has been sent all.
-    if let Ok(reply) = post.header("accept", "application/json, text/event-stream").send().await {
+    if let Ok(reply) = server.bare_post().body(" ".repeat(5 << 20)).send().await {
         assert_eq!(reply.status(), 413);
     }
 }

@@ -1,9 +1,9 @@
 //! The MCP server, on both transports and in both protocol eras.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::{
-    Agent, Answer, Api, GARDEN, GET_BED, Project, SELECTION, Server, Way, assert_contains, assert_lacks, http_client,
+    Agent, Answer, Api, GARDEN, GET_BED, Project, SELECTION, Server, Way, assert_contains, assert_lacks, rpc,
 };
 
 #[tokio::test]
@@ -87,20 +87,12 @@ async fn several_selections_keep_their_own_upstreams() {
     north.assert_untouched();
 }
 
-fn request(method: &str, mut params: Value) -> Value {
-    params["_meta"] = json!({
-        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-        "io.modelcontextprotocol/clientCapabilities": {},
-    });
-    json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
-}
-
 #[test]
 fn standard_output_carries_only_mcp_and_the_server_ends_with_its_input() {
     let api = Api::start();
     let with_warning = format!("{GET_BED}excluded: [{{match: /ponds, reason: Deep.}}]");
     let project = Project::new(&api, GARDEN, &with_warning).env("STRAIT_LOG", "trace").env("RUST_LOG", "trace");
-    let ended = project.feed(&["serve", SELECTION], &format!("{}\n", request("tools/list", json!({})))).exits(0);
+    let ended = project.feed(&["serve", SELECTION], &format!("{}\n", rpc("tools/list", json!({})))).exits(0);
     assert_eq!(ended.json()["result"]["tools"][0]["name"], "get_bed");
     assert_contains(&ended.stderr, "unused-exclusion");
 
@@ -113,15 +105,9 @@ async fn foreign_host_or_origin_is_refused() {
     let project = Project::new(&api, GARDEN, GET_BED);
     let server = Server::start(&project, &[]).await;
     let own = server.url.trim_end_matches("/mcp");
-    let call = request("tools/call", json!({"name": "get_bed", "arguments": {"id": "b1"}}));
+    let call = json!({"name": "get_bed", "arguments": {"id": "b1"}});
     let status = async |name: &str, value: &str| {
-        let post = (http_client().post(&server.url).body(call.to_string()))
-            .header("content-type", "application/json")
-            .header("accept", "application/json, text/event-stream")
-            .header("mcp-protocol-version", "2026-07-28")
-            .header("mcp-method", "tools/call")
-            .header("mcp-name", "get_bed");
-        let reply = post.header(name, value).send().await.unwrap();
+        let reply = server.post("tools/call", call.clone()).header(name, value).send().await.unwrap();
         let status = reply.status();
         reply.bytes().await.unwrap();
         status

@@ -5,6 +5,7 @@ mod answer;
 mod api;
 pub mod cases;
 pub mod decode;
+mod issuer;
 mod person;
 mod process;
 mod project;
@@ -12,12 +13,13 @@ mod request;
 
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use self::{
     agent::{Agent, Outcome, Way, http_client},
     answer::Answer,
     api::Api,
+    issuer::{AUDIENCE, Issuer},
     person::Person,
     process::{Run, Server},
     project::{Project, SELECTION},
@@ -68,6 +70,15 @@ pub fn dedent(text: &str) -> String {
     let margins = lines().filter(|line| !line.trim().is_empty()).map(|line| line.len() - line.trim_start().len());
     let margin = margins.min().unwrap_or(0);
     lines().flat_map(|line| [line.get(margin..).unwrap_or(""), "\n"]).collect()
+}
+
+/// A JSON-RPC request of the stateless era.
+pub fn rpc(method: &str, mut params: Value) -> Value {
+    params["_meta"] = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
 }
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {

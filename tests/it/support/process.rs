@@ -11,9 +11,9 @@ use std::{
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{PATIENCE, Project, eventually};
+use super::{PATIENCE, Project, eventually, http_client, rpc};
 
-pub(super) struct Process {
+pub struct Process {
     pub child: Child,
     /// Holds its state folder and its standard error.
     home: TempDir,
@@ -111,6 +111,22 @@ impl Server {
             address.find(&process.log()).map(|found| found.as_str().to_owned())
         };
         Self { url: eventually("the server's address", announced).await, process }
+    }
+
+    /// A POST of one stateless request, for what a client library would hide: statuses, headers and raw results.
+    pub fn post(&self, method: &str, params: Value) -> reqwest::RequestBuilder {
+        let post = match params["name"].as_str() {
+            Some(name) => self.bare_post().header("mcp-name", name),
+            None => self.bare_post(),
+        };
+        post.header("mcp-protocol-version", "2026-07-28")
+            .header("mcp-method", method)
+            .body(rpc(method, params).to_string())
+    }
+
+    pub fn bare_post(&self) -> reqwest::RequestBuilder {
+        let post = http_client().post(&self.url).header("content-type", "application/json");
+        post.header("accept", "application/json, text/event-stream")
     }
 
     /// The most memory that it has held, in megabytes, where the system tells.

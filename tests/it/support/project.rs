@@ -80,6 +80,17 @@ impl Project {
         fs::read_to_string(self.path(file)).unwrap_or_else(|error| panic!("{file}: {error}"))
     }
 
+    /// The folder is not empty, and it and all in it are for their owner alone.
+    pub fn assert_private(&self, folder: &str) {
+        let inside: Vec<_> = self.path(folder).read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+        assert!(!inside.is_empty());
+        #[cfg(unix)]
+        for path in inside.into_iter().chain([self.path(folder)]) {
+            let mode = std::os::unix::fs::PermissionsExt::mode(&path.metadata().unwrap().permissions());
+            assert_eq!(mode & 0o077, 0, "{} has mode {mode:o}", path.display());
+        }
+    }
+
     /// Replaces the first occurrence of `old`, which must be there.
     #[track_caller]
     pub fn edit(&self, file: &str, old: &str, new: &str) {
@@ -95,7 +106,17 @@ impl Project {
 
     /// Runs `strait` to its end, with `input` on standard input.
     pub fn feed(&self, arguments: &[&str], input: &str) -> Run {
-        Process::start(self.command(arguments)).finish(input)
+        self.start(arguments).finish(input)
+    }
+
+    pub fn start(&self, arguments: &[&str]) -> Process {
+        Process::start(self.command(arguments))
+    }
+
+    /// Gives all processes from now on one state folder, `state/strait`. Otherwise each has its own.
+    pub fn sharing_state(self) -> Self {
+        let state = self.path("state");
+        self.env("XDG_STATE_HOME", state.to_str().unwrap())
     }
 
     /// Nothing of the developer's environment is passed on: a proxy or a `STRAIT_*` variable would change results.
