@@ -64,7 +64,7 @@ async fn each_kind_of_bad_token_is_refused_and_nothing_is_sent() {
         .collect();
     let hmac = |id: &str, secret: &[u8]| {
         let header = Header { kid: Some(id.into()), ..Header::default() };
-        jsonwebtoken::encode(&header, &claims, &EncodingKey::from_secret(secret)).unwrap()
+        jsonwebtoken::encode(&header, &claims, &EncodingKey::from_secret(secret).unwrap()).unwrap()
     };
     let public = BASE64.decode(Issuer::public_key("k1")["x"].as_str().unwrap()).unwrap();
     let [head, body, signature] = good.split('.').collect::<Vec<_>>()[..] else { panic!() };
