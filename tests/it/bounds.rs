@@ -6,7 +6,9 @@ use fastrand::Rng;
 use flate2::{Compression, Crc, write::DeflateEncoder};
 use serde_json::{Value, json};
 
-use crate::support::{Agent, Answer, Api, GARDEN, GET_BED, Outcome, Project, Server, Way, column, upstream};
+use crate::support::{
+    Agent, Answer, Api, GARDEN, GET_BED, Outcome, Project, Server, Way, assert_lacks, column, upstream,
+};
 
 async fn get_bed(agent: &Agent) -> Outcome {
     agent.call("get_bed", json!({"id": "b1"})).await
@@ -89,6 +91,29 @@ async fn small_gzip_of_300_mb_is_too_large_and_is_never_held() {
     assert_eq!(get_bed(&agent).await.code(), "response_too_large");
     api.take_one();
     assert!(server.peak_memory().is_none_or(|megabytes| megabytes < 150), "{:?} MB", server.peak_memory());
+}
+
+#[tokio::test]
+async fn unruly_answers_each_give_a_small_right_result_in_bounded_memory() {
+    let (api, elsewhere, token) = (Api::start(), Api::start(), "tok-9c41e07b");
+    let cases = [
+        ("30s", Answer::json(json!({"label": "x".repeat(900_000)})), "/omitted/0/reason", "too_long"),
+        ("1s", Answer::drip(), "/error/code", "timeout"),
+        ("30s", Answer::reset(), "/error/code", "upstream_unavailable"),
+        ("30s", Answer::empty(307).header("location", &elsewhere.url()), "/error/code", "upstream_contract"),
+        ("30s", Answer::json(json!({"message": format!("Bad {token}")})).status(401), "/error/code", "unauthenticated"),
+    ];
+    for (timeout, answer, pointer, expected) in cases {
+        api.answer(answer);
+        let selection = upstream(&format!("timeout: {timeout}\nauth: {{bearer: {{env: TOKEN}}}}"), GET_BED);
+        let server = Arc::new(Server::start(&Project::new(&api, GARDEN, &selection).env("TOKEN", token), &[]).await);
+        let envelope = get_bed(&Agent::join(Way::Http, &server, &[]).await).await.envelope;
+        assert_eq!(envelope.pointer(pointer), Some(&json!(expected)), "{envelope}");
+        assert!(envelope.to_string().len() <= 24_000, "{expected}");
+        assert_lacks(&envelope.to_string(), token);
+        assert!(server.peak_memory().is_none_or(|megabytes| megabytes < 150), "{:?} MB", server.peak_memory());
+    }
+    elsewhere.assert_untouched();
 }
 
 #[tokio::test]

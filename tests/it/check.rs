@@ -116,7 +116,7 @@ fn warnings() {
         tools:
           get_bed:
             operation: getBed
-            description: Read one bed.
+            description: Read a bed by its id.
             input:
               trace: {from: header.X-Trace, type: string}
             output:

@@ -38,7 +38,9 @@ fn drafts_of_every_operation_pass_check() {
     let project = garden("");
     let before = project.read(SELECTION);
     project.run(&[&["add", SELECTION][..], &EVERY_OPERATION].concat()).exits(0);
-    project.run(&["check", SELECTION, "--deny-warnings"]).exits(0);
+    // A draft takes its description from the summary, and that alone is left for a person to mend.
+    let report = project.run(&["check", SELECTION, "--json"]).exits(0).json();
+    assert_eq!(column(&report["diagnostics"], "code"), ["repeated-summary"; EVERY_OPERATION.len()]);
     insta::assert_snapshot!(project.read(SELECTION).strip_prefix(&before).unwrap());
 }
 

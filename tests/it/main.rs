@@ -3,17 +3,21 @@
 // Clippy's leave for tests to unwrap and panic reaches only code under this attribute.
 #![cfg(test)]
 
+mod audit;
 mod bounds;
 mod call;
 mod check;
 mod cli;
+mod confirm;
 mod dialects;
 mod documents;
 mod drafting;
 mod exposure;
 mod failures;
+mod faults;
 mod init;
 mod install;
+mod ledger;
 mod oauth;
 mod overlays;
 mod paging;
@@ -23,6 +27,7 @@ mod round_trip;
 mod secrets;
 mod serve;
 mod shop;
+mod store;
 mod support;
 mod tenants;
 mod tokens;

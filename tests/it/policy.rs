@@ -111,12 +111,34 @@ async fn ownership_check_alone_fails_when_the_lookup_finds_no_record() {
           dig: {operation: createBed, description: D., risk: write_internal, lookups: [keys]}";
     let api = Api::start();
     let agent = as_ann(&api, selection).await;
-    let others = Answer::json(json!([{"owner": "bob"}]));
+    let others = Answer::json(json!({"owner": "bob"}));
     for answer in [Answer::empty(204), Answer::json(Value::Null), Answer::bytes("text/plain", "OK"), others] {
         api.answer(answer);
         let outcome = agent.call("dig", json!({"label": "north"})).await;
         assert_eq!(api.take_lines(), ["GET /admin/keys"], "{}", outcome.envelope);
     }
+}
+
+#[tokio::test]
+async fn rule_sees_a_looked_up_list_without_the_items_of_others() {
+    let selection = "
+        lookups:
+          keys: {operation: GET /admin/keys, output: {keep_if: item.owner == caller.subject}}
+        tools:
+          dig:
+            operation: createBed
+            description: D.
+            risk: write_internal
+            lookups: [keys]
+            allow: [{if: size(keys) > 0}]";
+    let api = Api::start();
+    let agent = as_ann(&api, selection).await;
+    let (bobs, anns) = (json!({"owner": "bob"}), json!({"owner": "ann"}));
+    api.answers([json!([bobs]), json!([bobs, anns]), json!({"label": "north"})].map(Answer::json));
+    assert_eq!(agent.call("dig", json!({"label": "north"})).await.code(), "policy_denied");
+    assert_eq!(api.take_lines(), ["GET /admin/keys"]);
+    agent.call("dig", json!({"label": "north"})).await.data();
+    assert_eq!(api.take_lines(), ["GET /admin/keys", "POST /beds"]);
 }
 
 #[tokio::test]

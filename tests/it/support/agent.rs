@@ -1,6 +1,9 @@
 //! A real MCP client. It holds every result to the rules of the envelope, whatever the test is about.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicBool, Ordering},
+};
 
 use rmcp::{
     ErrorData, RoleClient, ServiceError,
@@ -42,10 +45,11 @@ pub struct Agent {
     /// The definitions, as `tools/list` gave them on connecting.
     pub tools: Value,
     strait: Strait,
+    killed: AtomicBool,
 }
 
 enum Strait {
-    Stdio(Process),
+    Stdio(Mutex<Process>),
     Http(Arc<Server>),
 }
 
@@ -57,30 +61,44 @@ impl Agent {
 
     /// Starts `strait serve` with these flags, for this agent alone.
     pub async fn connect_by(way: Way, project: &Project, flags: &[&str]) -> Self {
+        Self::connect_for(Person::default(), way, project, flags).await
+    }
+
+    /// Likewise, with this person to answer the server's questions.
+    pub async fn connect_for(person: Person, way: Way, project: &Project, flags: &[&str]) -> Self {
         if let Way::Http | Way::HttpHandshake = way {
-            return Self::join(way, &Arc::new(Server::start(project, flags).await), &[]).await;
+            return Self::join_for(person, way, &Arc::new(Server::start(project, flags).await), &[]).await;
         }
         let mut process = Process::start(project.serve(flags));
         let stdout = ChildStdout::from_std(process.child.stdout.take().unwrap()).unwrap();
         let stdin = ChildStdin::from_std(process.child.stdin.take().unwrap()).unwrap();
-        Self::open(way, (stdout, stdin), Strait::Stdio(process)).await
+        Self::open(person, way, (stdout, stdin), Strait::Stdio(process.into())).await
     }
 
     /// Connects to a server that others may share, and sends these headers with every request.
     pub async fn join(way: Way, server: &Arc<Server>, headers: &[(&str, &str)]) -> Self {
+        Self::join_for(Person::default(), way, server, headers).await
+    }
+
+    async fn join_for(person: Person, way: Way, server: &Arc<Server>, headers: &[(&str, &str)]) -> Self {
         let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
         let config = StreamableHttpClientTransportConfig::with_uri(server.url.as_str()).custom_headers(headers);
         let transport = StreamableHttpClientTransport::with_client(http_client(), config);
-        Self::open(way, transport, Strait::Http(server.clone())).await
+        Self::open(person, way, transport, Strait::Http(server.clone())).await
     }
 
-    async fn open<E, A>(way: Way, transport: impl IntoTransport<RoleClient, E, A>, strait: Strait) -> Self
+    async fn open<E, A>(
+        person: Person,
+        way: Way,
+        transport: impl IntoTransport<RoleClient, E, A>,
+        strait: Strait,
+    ) -> Self
     where
         E: std::error::Error + Send + Sync + 'static,
     {
-        let client = patiently(Person::default().serve_with_lifecycle(transport, way.lifecycle())).await.unwrap();
+        let client = patiently(person.serve_with_lifecycle(transport, way.lifecycle())).await.unwrap();
         let tools = json!(patiently(client.list_all_tools()).await.unwrap());
-        Self { client, tools, strait }
+        Self { client, tools, strait, killed: false.into() }
     }
 
     pub fn person(&self) -> &Person {
@@ -105,9 +123,25 @@ impl Agent {
     /// The server's standard error so far.
     pub fn log(&self) -> String {
         match &self.strait {
-            Strait::Stdio(process) => process.log(),
+            Strait::Stdio(process) => process.lock().unwrap().log(),
             Strait::Http(server) => server.log(),
         }
+    }
+
+    /// Ends the server as `kill -9` does.
+    pub fn kill(&self) {
+        self.killed.store(true, Ordering::SeqCst);
+        match &self.strait {
+            Strait::Stdio(process) => process.lock().unwrap().kill(),
+            Strait::Http(server) => server.kill(),
+        }
+    }
+
+    /// Closes the server's standard input, and leaves it running.
+    pub async fn leave(self) -> Process {
+        let Strait::Stdio(process) = self.strait else { panic!("an HTTP server outlives its clients") };
+        patiently(self.client.cancel()).await.unwrap();
+        process.into_inner().unwrap()
     }
 
     pub async fn call(&self, tool: &str, arguments: Value) -> Outcome {
@@ -116,11 +150,24 @@ impl Agent {
 
     /// The error is JSON-RPC's, as for an unknown tool.
     pub async fn try_call(&self, tool: &str, arguments: Value) -> Result<Outcome, ErrorData> {
-        match patiently(self.client.call_tool(parameters(tool, arguments))).await {
-            Ok(result) => Ok(Outcome::checked(json!(result), &self.tool(tool)["outputSchema"])),
+        match self.send(tool, arguments).await {
+            Ok(outcome) => Ok(outcome),
             Err(ServiceError::McpError(error)) => Err(error),
             Err(other) => panic!("the call got no answer: {other}"),
         }
+    }
+
+    /// None if [`Self::kill`] cut the call off.
+    pub async fn call_unless_killed(&self, tool: &str, arguments: Value) -> Option<Outcome> {
+        match self.send(tool, arguments).await {
+            Err(_) if self.killed.load(Ordering::SeqCst) => None,
+            answered => Some(answered.unwrap()),
+        }
+    }
+
+    async fn send(&self, tool: &str, arguments: Value) -> Result<Outcome, ServiceError> {
+        let result = patiently(self.client.call_tool(parameters(tool, arguments))).await?;
+        Ok(Outcome::checked(json!(result), &self.tool(tool)["outputSchema"]))
     }
 
     /// Starts a call that can be cancelled.
@@ -174,6 +221,27 @@ impl Outcome {
     #[track_caller]
     pub fn code(&self) -> &str {
         self.envelope["error"]["code"].as_str().unwrap_or_else(|| panic!("the call succeeded: {}", self.envelope))
+    }
+
+    #[track_caller]
+    pub fn write_id(&self) -> &str {
+        self.envelope["meta"]["write_id"].as_str().unwrap_or_else(|| panic!("no write_id: {}", self.envelope))
+    }
+
+    /// Fails the test unless the call waits for a person.
+    #[track_caller]
+    pub fn approval_id(&self) -> &str {
+        assert_eq!(self.code(), "confirmation_required", "{}", self.envelope);
+        self.envelope["error"]["details"]["approval_id"].as_str().unwrap()
+    }
+
+    /// This is the result of `first` again, and says so.
+    #[track_caller]
+    pub fn assert_replays(&self, first: &Self) {
+        assert_eq!(self.write_id(), first.write_id());
+        let mut expected = first.without_ids();
+        expected["meta"]["replayed"] = json!(true);
+        assert_eq!(self.without_ids(), expected);
     }
 
     /// The envelope without what differs from call to call.

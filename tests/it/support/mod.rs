@@ -5,11 +5,13 @@ mod answer;
 mod api;
 pub mod cases;
 pub mod decode;
+pub mod desk;
 mod issuer;
 mod person;
 mod process;
 mod project;
 mod request;
+mod store;
 
 use std::time::{Duration, Instant};
 
@@ -24,6 +26,7 @@ pub use self::{
     process::{Run, Server},
     project::{Project, SELECTION},
     request::Request,
+    store::Store,
 };
 
 /// The demo's API, compiled in from its source, as the library does not export it.
@@ -35,7 +38,7 @@ mod demo {
 pub const GARDEN: &str = include_str!("garden.yaml");
 
 /// The least selection of [`GARDEN`].
-pub const GET_BED: &str = "tools:\n  get_bed: {operation: getBed, description: Read one bed.}\n";
+pub const GET_BED: &str = "tools:\n  get_bed: {operation: getBed, description: Read a bed by its id.}\n";
 
 /// Further keys of `upstream`, one to a line, and then the rest of a selection.
 pub fn upstream(keys: &str, rest: &str) -> String {
@@ -74,10 +77,9 @@ pub fn dedent(text: &str) -> String {
 
 /// A JSON-RPC request of the stateless era.
 pub fn rpc(method: &str, mut params: Value) -> Value {
-    params["_meta"] = json!({
-        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-        "io.modelcontextprotocol/clientCapabilities": {},
-    });
+    let meta = &mut params["_meta"];
+    meta["io.modelcontextprotocol/protocolVersion"] = json!("2026-07-28");
+    meta.as_object_mut().unwrap().entry("io.modelcontextprotocol/clientCapabilities").or_insert(json!({}));
     json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
 }
 

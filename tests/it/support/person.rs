@@ -1,21 +1,66 @@
 //! The side of a client that hears from the server in the middle of a call.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
-use rmcp::{ClientHandler, RoleClient, model::ProgressNotificationParam, service::NotificationContext};
+use rmcp::{
+    ClientHandler, ErrorData, RoleClient,
+    model::{ClientCapabilities, ClientConfig, ElicitRequestParams, ElicitResult, ProgressNotificationParam},
+    service::{NotificationContext, RequestContext},
+};
+use serde_json::{Value, json};
 
-#[derive(Clone, Default)]
+/// By default, one whose client cannot show a form.
+#[derive(Default)]
 pub struct Person {
-    progress: Arc<Mutex<Vec<f64>>>,
+    reply: Option<Box<dyn Fn() -> Value + Send + Sync>>,
+    forms: Mutex<Vec<Value>>,
+    progress: Mutex<Vec<f64>>,
 }
 
 impl Person {
+    /// `reply` gives the elicitation result for each form.
+    pub fn who(reply: impl Fn() -> Value + Send + Sync + 'static) -> Self {
+        Self { reply: Some(Box::new(reply)), ..Self::default() }
+    }
+
+    pub fn agreeing() -> Self {
+        Self::who(|| json!({"action": "accept", "content": {"confirm": true}}))
+    }
+
+    /// The elicitation requests so far.
+    pub fn forms(&self) -> Vec<Value> {
+        self.forms.lock().unwrap().clone()
+    }
+
+    /// Their messages.
+    pub fn questions(&self) -> Vec<String> {
+        self.forms().iter().map(|form| form["message"].as_str().unwrap().into()).collect()
+    }
+
     pub fn progress(&self) -> Vec<f64> {
         self.progress.lock().unwrap().clone()
     }
 }
 
 impl ClientHandler for Person {
+    fn get_info(&self) -> ClientConfig {
+        let mut config = ClientConfig::default();
+        if self.reply.is_some() {
+            config.capabilities = ClientCapabilities::builder().enable_elicitation().build();
+        }
+        config
+    }
+
+    async fn create_elicitation(
+        &self,
+        form: ElicitRequestParams,
+        _: RequestContext<RoleClient>,
+    ) -> Result<ElicitResult, ErrorData> {
+        self.forms.lock().unwrap().push(json!(form));
+        let reply = self.reply.as_ref().expect("a client that offered no forms was sent one");
+        Ok(serde_json::from_value(reply()).unwrap())
+    }
+
     async fn on_progress(&self, report: ProgressNotificationParam, _: NotificationContext<RoleClient>) {
         self.progress.lock().unwrap().push(report.progress);
     }

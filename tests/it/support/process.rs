@@ -4,7 +4,7 @@ use std::{
     fs,
     io::{self, Write},
     process::{Child, Command, Stdio},
-    sync::mpsc,
+    sync::{Mutex, mpsc},
     thread,
 };
 
@@ -33,6 +33,18 @@ impl Process {
 
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.home.path().join("stderr")).unwrap()).into_owned()
+    }
+
+    /// As `kill -9` does. The process has gone when this returns.
+    pub fn kill(&mut self) {
+        assert_eq!(self.child.try_wait().unwrap(), None, "it had ended by itself");
+        self.child.kill().and_then(|()| self.child.wait()).unwrap();
+    }
+
+    /// Waits for it to end by itself, and to end well.
+    pub async fn wait(mut self) {
+        let status = eventually("the process to end", || self.child.try_wait().unwrap()).await;
+        assert!(status.success(), "{status}");
     }
 
     pub fn finish(mut self, input: &str) -> Run {
@@ -95,7 +107,7 @@ impl Ended {
 pub struct Server {
     /// Such as `http://127.0.0.1:40123/mcp`.
     pub url: String,
-    process: Process,
+    process: Mutex<Process>,
 }
 
 impl Server {
@@ -110,7 +122,7 @@ impl Server {
             assert_eq!(process.child.try_wait().unwrap(), None, "the server ended");
             address.find(&process.log()).map(|found| found.as_str().to_owned())
         };
-        Self { url: eventually("the server's address", announced).await, process }
+        Self { url: eventually("the server's address", announced).await, process: process.into() }
     }
 
     /// A POST of one stateless request, for what a client library would hide: statuses, headers and raw results.
@@ -131,12 +143,17 @@ impl Server {
 
     /// The most memory that it has held, in megabytes, where the system tells.
     pub fn peak_memory(&self) -> Option<u64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.process.child.id())).ok()?;
+        let id = self.process.lock().unwrap().child.id();
+        let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
         Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()? / 1024)
     }
 
     /// Its standard error so far.
     pub fn log(&self) -> String {
-        self.process.log()
+        self.process.lock().unwrap().log()
+    }
+
+    pub fn kill(&self) {
+        self.process.lock().unwrap().kill();
     }
 }

@@ -13,6 +13,8 @@ use super::{Api, Run, checked_in, dedent, process::Process, sha256};
 /// Where the constructors put the selection.
 pub const SELECTION: &str = "selections/api.yaml";
 
+const STRAIT: &str = env!("CARGO_BIN_EXE_strait");
+
 /// One certificate whose key was never kept. Reading the system's store would take longer than most tests do.
 const TRUST_STORE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/support/trust.pem");
 
@@ -109,6 +111,16 @@ impl Project {
         self.start(arguments).finish(input)
     }
 
+    /// Runs `strait` to its end at a terminal, which util-linux's `script` provides. Standard output is all that it showed.
+    pub fn at_terminal(&self, arguments: &[&str], typed: &str) -> Run {
+        let words = [STRAIT].into_iter().chain(arguments.iter().copied());
+        let line = Vec::from_iter(words.map(|word| format!("'{}'", word.replace('\'', r"'\''")))).join(" ");
+        let mut command = self.program("script", &["--quiet", "--return", "--command", &line, "/dev/null"]);
+        // Without a capable terminal, escape sequences are stripped from all output, and a test of them proves nothing.
+        command.env("TERM", "xterm");
+        Process::start(command).finish(typed)
+    }
+
     pub fn start(&self, arguments: &[&str]) -> Process {
         Process::start(self.command(arguments))
     }
@@ -119,9 +131,13 @@ impl Project {
         self.env("XDG_STATE_HOME", state.to_str().unwrap())
     }
 
-    /// Nothing of the developer's environment is passed on: a proxy or a `STRAIT_*` variable would change results.
     pub(super) fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_strait"));
+        self.program(STRAIT, arguments)
+    }
+
+    /// Nothing of the developer's environment is passed on: a proxy or a `STRAIT_*` variable would change results.
+    fn program(&self, name: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(name);
         command.args(arguments).current_dir(self.folder()).env_clear();
         command.env("SSL_CERT_FILE", TRUST_STORE).envs(self.env.clone());
         command
