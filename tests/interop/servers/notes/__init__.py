@@ -5,7 +5,7 @@ import json
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ class Request:
     line: str
     body: Any = None
     authorization: str | None = f"Bearer {TOKEN}"
+    traceparent: str | None = field(default=None, compare=False)
 
 
 class Notes(ThreadingHTTPServer):
@@ -46,7 +47,8 @@ class _Handler(BaseHTTPRequestHandler):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         body = json.loads(sent) if sent else None
         line = f"{self.command} {self.path}"
-        self.server.requests.append(Request(line, body, self.headers["Authorization"]))
+        headers = self.headers["Authorization"], self.headers["traceparent"]
+        self.server.requests.append(Request(line, body, *headers))
 
         match line.partition("?")[0]:
             case "GET /notes":
