@@ -121,3 +121,20 @@
   args: {user_id: usr_2}
   looks_up: [GET /users/usr_2]
   error: confirmation_required
+
+- name: another tenant's user is not even offered for deletion
+  tool: delete_user
+  scopes: ['users:admin']
+  claims: {tenant: globex}
+  args: {user_id: usr_1}
+  lookups:
+    user: {json: {id: usr_1, tenant_id: acme, name: Dana Weiss}}
+  looks_up: [GET /users/usr_1]
+  error: not_found
+
+- name: a large refund waits for confirmation
+  tool: refund_order
+  scopes: ['refunds:write']
+  args: {order_id: ord_1, amount_usd: 101}
+  looks_up: [GET /orders/ord_1]
+  error: confirmation_required

@@ -2,7 +2,18 @@
 
 use std::time::Duration;
 
-const UNITS: [(&str, u64); 4] = [("s", 1), ("min", 60), ("h", 3600), ("day", 86_400)];
+/// The first spelling of each is the one that is shown.
+const UNITS: [(&str, u64); 9] = [
+    ("s", 1),
+    ("sec", 1),
+    ("second", 1),
+    ("min", 60),
+    ("minute", 60),
+    ("h", 3600),
+    ("hour", 3600),
+    ("day", 86_400),
+    ("d", 86_400),
+];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Rate {

@@ -45,6 +45,11 @@ impl Call<'_> {
         self.facts.lookups.clear();
         for lookup in &policy.lookups {
             let record = Box::pin(self.look_up(lookup)).await?;
+            // A lookup that nothing reads is there only to find a record.
+            let is_read = || self.tool.expressions().iter().any(|expr| expr.reads_variable(&lookup.name));
+            if record.as_array().is_some_and(Vec::is_empty) && !is_read() {
+                return Err(errors::not_found());
+            }
             self.facts.lookups.insert(lookup.name.clone(), record);
         }
         (self.meta.status, self.meta.observed_at) = (None, None);

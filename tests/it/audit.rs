@@ -59,7 +59,7 @@ async fn line_says_who_called_what_and_how_it_went() {
         "caller": {"issuer": issuer.url, "subject": "ann", "scopes": ["tickets"], "claims": {"tenant": "acme"}},
         "client": "helper 2.1", "model": "large-1", "step": "4",
         "selection": "api", "tool": "open", "version": "1.2.0", "contract": null, "arguments": {"title": "Leak"},
-        "policy": "allowed", "write_id": meta["write_id"], "request_digest": null,
+        "policy": "allowed", "verdict": "allowed", "write_id": meta["write_id"], "request_digest": null,
         "upstream": {"status": 201, "latency_ms": null, "requests": 1, "retries": 0},
         "output": {"contract": 1, "too_long": 0, "masked": 0}, "code": null, "duration_ms": null,
     });

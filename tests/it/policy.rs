@@ -243,3 +243,18 @@ fn lints_ask_what_a_reviewer_would_until_they_are_waived() {
     assert_lacks(&codes(), "unchecked-record");
     assert_contains(&codes(), "sensitive-text");
 }
+
+#[tokio::test]
+async fn emptied_list_that_no_rule_reads_is_not_found() {
+    let api = Api::start();
+    let selection = "
+        lookups:
+          mine: {operation: listBeds, output: {keep_if: item.owner == caller.subject && item.id == args.id}}
+        tools:
+          get_bed: {operation: getBed, description: Read a bed., lookups: [mine]}";
+    let agent = as_ann(&api, selection).await;
+    api.alter("GET /beds", |_| Answer::json(json!([{"id": "b1", "owner": "ann"}, {"id": "b2", "owner": "bob"}])));
+    assert_eq!(agent.call("get_bed", json!({"id": "b2"})).await.code(), "not_found");
+    agent.call("get_bed", json!({"id": "b1"})).await.data();
+    assert_eq!(api.take_lines(), ["GET /beds", "GET /beds", "GET /beds/b1"]);
+}

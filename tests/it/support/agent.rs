@@ -16,7 +16,7 @@ use rmcp::{
 use serde_json::{Value, json};
 use tokio::process::{ChildStdin, ChildStdout};
 
-use super::{PATIENCE, Person, Project, Server, assert_contains, column, process::Process};
+use super::{PATIENCE, Person, Project, Server, assert_contains, column, eventually, process::Process};
 
 /// A transport and a protocol era.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -128,6 +128,31 @@ impl Agent {
         }
     }
 
+    pub fn signal(&self, name: &str) {
+        match &self.strait {
+            Strait::Stdio(process) => process.lock().unwrap().signal(name),
+            Strait::Http(server) => server.signal(name),
+        }
+    }
+
+    /// Sends SIGHUP, and waits until the reload has worked or failed.
+    pub async fn reload(&self) {
+        let count =
+            || self.log().lines().filter(|line| line.contains("reloaded") || line.contains("reload failed")).count();
+        let before = count();
+        self.signal("HUP");
+        eventually("a reload", || (count() > before).then_some(())).await;
+    }
+
+    /// Lists the tools again.
+    pub async fn refresh(&mut self) {
+        self.tools = json!(patiently(self.client.list_all_tools()).await.unwrap());
+    }
+
+    pub fn peer(&self) -> &rmcp::Peer<RoleClient> {
+        self.client.peer()
+    }
+
     /// Ends the server as `kill -9` does.
     pub fn kill(&self) {
         self.killed.store(true, Ordering::SeqCst);
@@ -165,7 +190,8 @@ impl Agent {
         }
     }
 
-    async fn send(&self, tool: &str, arguments: Value) -> Result<Outcome, ServiceError> {
+    /// The error may also be the transport's.
+    pub async fn send(&self, tool: &str, arguments: Value) -> Result<Outcome, ServiceError> {
         let result = patiently(self.client.call_tool(parameters(tool, arguments))).await?;
         Ok(Outcome::checked(json!(result), &self.tool(tool)["outputSchema"]))
     }

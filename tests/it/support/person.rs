@@ -1,6 +1,9 @@
 //! The side of a client that hears from the server in the middle of a call.
 
-use std::sync::Mutex;
+use std::sync::{
+    Mutex,
+    atomic::{AtomicUsize, Ordering},
+};
 
 use rmcp::{
     ClientHandler, ErrorData, RoleClient,
@@ -15,6 +18,7 @@ pub struct Person {
     reply: Option<Box<dyn Fn() -> Value + Send + Sync>>,
     forms: Mutex<Vec<Value>>,
     progress: Mutex<Vec<f64>>,
+    pub list_changes: AtomicUsize,
 }
 
 impl Person {
@@ -59,6 +63,10 @@ impl ClientHandler for Person {
         self.forms.lock().unwrap().push(json!(form));
         let reply = self.reply.as_ref().expect("a client that offered no forms was sent one");
         Ok(serde_json::from_value(reply()).unwrap())
+    }
+
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.list_changes.fetch_add(1, Ordering::SeqCst);
     }
 
     async fn on_progress(&self, report: ProgressNotificationParam, _: NotificationContext<RoleClient>) {

@@ -41,6 +41,11 @@ impl Process {
         self.child.kill().and_then(|()| self.child.wait()).unwrap();
     }
 
+    /// Sends a signal such as `HUP`.
+    pub fn signal(&self, name: &str) {
+        assert!(Command::new("kill").args(["-s", name, &self.child.id().to_string()]).status().unwrap().success());
+    }
+
     /// Waits for it to end by itself, and to end well.
     pub async fn wait(mut self) {
         let status = eventually("the process to end", || self.child.try_wait().unwrap()).await;
@@ -94,7 +99,7 @@ impl Ended {
     /// Standard output, which must be JSON and nothing else.
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("not JSON ({error}):\n{}", self.stdout))
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("not JSON ({error}):\n{}", self.shown()))
     }
 
     /// All that a person at the terminal would see.
@@ -155,5 +160,28 @@ impl Server {
 
     pub fn kill(&self) {
         self.process.lock().unwrap().kill();
+    }
+
+    pub fn signal(&self, name: &str) {
+        self.process.lock().unwrap().signal(name);
+    }
+
+    /// Waits for it to end by itself, and gives its exit status.
+    pub async fn ended(&self) -> Option<i32> {
+        eventually("the server to end", || self.process.lock().unwrap().child.try_wait().unwrap()).await.code()
+    }
+
+    /// The status and body of a route such as `/metrics`.
+    pub async fn get(&self, route: &str) -> (u16, String) {
+        let response = http_client().get(self.url.replace("/mcp", route)).send().await.unwrap();
+        (response.status().as_u16(), response.text().await.unwrap())
+    }
+
+    /// The sum of a metric's samples that have all these labels, each like `code="ok"`.
+    pub async fn metric(&self, name: &str, labels: &[&str]) -> f64 {
+        let (_, text) = self.get("/metrics").await;
+        let is_asked =
+            |line: &&str| line.starts_with(&format!("{name}{{")) && labels.iter().all(|it| line.contains(it));
+        text.lines().filter(is_asked).map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
     }
 }
