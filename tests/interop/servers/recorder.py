@@ -1,4 +1,4 @@
-"""An API that takes any request, keeps it as it arrived, and answers with no content."""
+"""An API that takes any request, keeps it as it arrived, and answers with what it was given."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -24,6 +24,8 @@ class Recorder(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.origin = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[Request] = []
+        self.json = b""
+        """The body of every answer. Without one, the status is 204."""
 
     def take(self) -> list[Request]:
         taken, self.requests = self.requests, []
@@ -32,6 +34,7 @@ class Recorder(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def __getattr__(self, name: str) -> Callable[[], None]:
         if name.startswith("do_"):
@@ -43,8 +46,12 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         target = self.requestline.split(" ")[1]
         self.server.requests.append(Request(self.command, target, headers, body))
-        self.send_response_only(204)
+        self.send_response_only(200 if self.server.json else 204)
+        if self.server.json:
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", str(len(self.server.json)))
         self.end_headers()
+        self.wfile.write(self.server.json)
 
 
 @contextmanager
