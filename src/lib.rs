@@ -2,11 +2,15 @@
 //!
 //! The product is the `strait` command; see the README. `docs/architecture.md` says where a change belongs.
 
+#![cfg_attr(fuzzing, no_main)]
+
 mod cli;
 mod compile;
 mod contract;
 mod demo;
 mod expr;
+#[cfg(feature = "fuzz")]
+mod fuzz;
 mod gateway;
 mod identity;
 mod load;

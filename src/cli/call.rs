@@ -83,7 +83,7 @@ impl Call {
             };
             gateway.shared.flush();
             let succeeded = envelope.outcome.is_ok();
-            print(envelope.into_json())?;
+            print(serde_json::to_string(&envelope)?)?;
             if succeeded { Ok(()) } else { Err(Reported.into()) }
         })
     }

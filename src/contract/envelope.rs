@@ -166,20 +166,17 @@ pub struct Envelope {
     pub meta: Meta,
 }
 
-impl Envelope {
-    pub fn into_json(self) -> Value {
-        let mut fields = Map::new();
-        match self.outcome {
-            Ok(success) => {
-                fields.insert("data".into(), success.data);
-                fields.extend(success.next_cursor.map(|cursor| ("next_cursor".into(), cursor.into())));
-                if !success.omitted.is_empty() {
-                    fields.insert("omitted".into(), serde_json::json!(success.omitted));
-                }
-            }
-            Err(failure) => fields.extend([("error".into(), serde_json::json!(failure))]),
+impl Serialize for Envelope {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Shown<'s> {
+            #[serde(flatten)]
+            success: Option<&'s Success>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            error: Option<&'s Failure>,
+            meta: &'s Meta,
         }
-        fields.insert("meta".into(), serde_json::json!(self.meta));
-        fields.into()
+        Shown { success: self.outcome.as_ref().ok(), error: self.outcome.as_ref().err(), meta: &self.meta }
+            .serialize(serializer)
     }
 }

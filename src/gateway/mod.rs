@@ -7,6 +7,8 @@ mod confirm;
 mod decode;
 mod encode;
 mod errors;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod judge;
 mod pages;
 mod position;

@@ -6,23 +6,31 @@ use std::sync::{
 };
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use opentelemetry::{KeyValue, trace::SpanKind};
+
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-        PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, SubscriptionFilter,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, InputRequiredResult,
+        ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProgressToken, ServerCapabilities,
+        ServerConfig, SubscriptionFilter,
     },
     service::{NotificationContext, RequestContext, SubscriptionContext},
 };
 
-use super::{Live, elicit};
+use serde_json::json;
+
+use super::{
+    Live,
+    arrival::{self, Arrival},
+    elicit,
+};
 use crate::{
     contract::{Caller, Envelope},
     gateway::Incoming,
-    observe::{Client, Trace},
     text::shorten,
 };
+
+pub(super) const PROGRESS_EVERY: std::time::Duration = std::time::Duration::from_secs(1);
 
 /// One for each session.
 pub struct Server {
@@ -101,60 +109,25 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let (caller, traces) = (self.caller(&context)?, &self.live.shared.traces);
         let headers = context.extensions.get::<http::request::Parts>().map(|parts| &parts.headers);
-        let parent = Trace::read(|name| context.meta.get(name)?.as_str())
-            .or_else(|| Trace::read(|name| headers?.get(name)?.to_str().ok()));
-        let trace = traces.start(&parent.unwrap_or_default(), SpanKind::Server, || {
-            let name = shorten(&request.name, 80);
-            let attributes = [
-                ("mcp.method.name", "tools/call".into()),
-                (
-                    "mcp.protocol.version",
-                    context.protocol_version().map(|version| version.to_string()).unwrap_or_default(),
-                ),
-                ("gen_ai.operation.name", "execute_tool".into()),
-                ("gen_ai.tool.name", name.clone()),
-                ("jsonrpc.request.id", shorten(&context.id.to_string(), 80)),
-                ("network.transport", if headers.is_some() { "tcp" } else { "pipe" }.into()),
-            ];
-            (format!("tools/call {name}"), attributes.map(|(key, value)| KeyValue::new(key, value)).into())
-        });
-        let incoming = Incoming {
-            client: client(&context),
-            answer: elicit::brought(&request),
-            cancel: context.ct.clone(),
-            trace: trace.clone(),
-        };
-        let response = self.converse(request, &caller, incoming, &context).await;
-        traces.end(&trace, || match &response {
-            Ok(CallToolResponse::Complete(result)) => {
-                let envelope = result.structured_content.as_ref().unwrap_or(&serde_json::Value::Null);
-                let facts = [
-                    ("strait.request_id", &envelope["meta"]["request_id"]),
-                    ("strait.error.code", &envelope["error"]["code"]),
-                ];
-                let facts =
-                    facts.into_iter().filter_map(|(key, value)| Some(KeyValue::new(key, value.as_str()?.to_owned())));
-                ((result.is_error == Some(true)).then(|| "tool_error".into()), facts.collect())
-            }
-            Ok(_) => (None, Vec::new()),
-            Err(error) => (
-                Some(error.code.0.to_string()),
-                vec![KeyValue::new("rpc.response.status_code", error.code.0.to_string())],
-            ),
-        });
-        response
+        let (version, client) = (context.protocol_version(), context.client_info());
+        let arrival = Arrival { id: &context.id, tool: &request.name, meta: &context.meta, headers, version, client };
+        let incoming = Incoming { answer: elicit::brought(&request), ..arrival.begin(traces, context.ct.clone()) };
+        let trace = incoming.trace.clone();
+        let ending = self.converse(request, &caller, incoming, &context).await;
+        arrival::end(traces, &trace, ending.as_ref().map(|ending| ending.as_ref().ok()));
+        Ok(ending?.map_or_else(CallToolResponse::InputRequired, |envelope| result(envelope).into()))
     }
 }
 
 impl Server {
-    /// Makes the call, and again if a handshake-era client answers its question.
+    /// Makes the call, and again if a handshake-era client answers its question. Any other is given the question.
     async fn converse(
         &self,
         request: CallToolRequestParams,
         caller: &Arc<Caller>,
         mut incoming: Incoming,
         context: &RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
+    ) -> Result<Result<Envelope, InputRequiredResult>, ErrorData> {
         let mut arguments = request.arguments.unwrap_or_default();
         loop {
             let served = self.live.served();
@@ -166,56 +139,51 @@ impl Server {
             let call = entry.call(caller, given, &incoming);
             let reply =
                 tokio::select! { biased; reply = call => reply, never = report_progress(context) => match never {} };
-            let reply = reply.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))?;
+            let reply = reply.ok_or_else(cancelled)?;
             let answer = match reply.question.filter(|_| elicit::can_ask(context)) {
                 Some(question) if context.protocol_version().is_none_or(|version| version.has_initialize()) => {
                     self.live.stopping.run_until_cancelled(elicit::ask(question, context)).await.flatten()
                 }
                 question => match question.and_then(elicit::input_required) {
-                    Some(result) => return Ok(CallToolResponse::InputRequired(result)),
+                    Some(result) => return Ok(Err(result)),
                     None => None,
                 },
             };
             if answer.is_none() {
-                return Ok(result(reply.envelope).into());
+                return Ok(Ok(reply.envelope));
             }
             incoming.answer = answer;
         }
     }
 }
 
-/// MCP has no keys for the model and the agent's step, so any `_meta` key that ends in such a word counts.
-fn client(context: &RequestContext<RoleServer>) -> Client {
-    let given = |word: &str| {
-        let is_named =
-            |key: &str| key.rsplit(['/', '.', '_', '-']).next().is_some_and(|last| last.eq_ignore_ascii_case(word));
-        let (_, value) =
-            context.meta.iter().find(|(key, value)| is_named(key) && (value.is_string() || value.is_number()))?;
-        Some(shorten(&value.as_str().map_or_else(|| value.to_string(), String::from), 100))
-    };
-    let name = context.client_info().map(|info| shorten(&format!("{} {}", info.name, info.version), 100));
-    Client { name, model: given("model"), step: given("step") }
+pub(super) fn cancelled() -> ErrorData {
+    ErrorData::internal_error("the call was cancelled", None)
+}
+
+pub(super) fn progress(token: &ProgressToken, seconds: u32) -> ProgressNotificationParam {
+    ProgressNotificationParam::new(token.clone(), seconds.into()).with_message("Waiting for the API")
 }
 
 /// Tells a client that asked for progress how many seconds the call has taken.
 async fn report_progress(context: &RequestContext<RoleServer>) -> std::convert::Infallible {
     if let Some(token) = context.meta.get_progress_token() {
         for seconds in 1..u32::MAX {
-            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
-            let progress =
-                ProgressNotificationParam::new(token.clone(), seconds.into()).with_message("Waiting for the API");
-            let _ = context.peer.notify_progress(progress).await;
+            tokio::time::sleep(PROGRESS_EVERY).await;
+            let _ = context.peer.notify_progress(progress(&token, seconds)).await;
         }
     }
     std::future::pending().await
 }
 
+pub(super) fn image(envelope: &mut Envelope) -> Option<ContentBlock> {
+    let image = envelope.outcome.as_mut().ok()?.image.take()?;
+    Some(ContentBlock::image(STANDARD.encode(image.bytes), image.media_type))
+}
+
 fn result(mut envelope: Envelope) -> CallToolResult {
-    let image = envelope.outcome.as_mut().ok().and_then(|success| success.image.take());
-    let failed = envelope.outcome.is_err();
-    let json = envelope.into_json();
-    let mut content = vec![ContentBlock::text(json.to_string())];
-    content.extend(image.map(|image| ContentBlock::image(STANDARD.encode(image.bytes), image.media_type)));
+    let (image, failed, json) = (image(&mut envelope), envelope.outcome.is_err(), json!(envelope));
+    let content = [ContentBlock::text(json.to_string())].into_iter().chain(image).collect();
     let mut result = if failed { CallToolResult::error(content) } else { CallToolResult::success(content) };
     result.structured_content = Some(json);
     result

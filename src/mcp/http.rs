@@ -20,7 +20,7 @@ use serde_json::json;
 use tokio::net::TcpListener;
 use url::Url;
 
-use super::{Scrapers, Server, health, sessions::Sessions};
+use super::{Scrapers, Server, direct, health, sessions::Sessions};
 use crate::{
     contract::Caller,
     identity::{Issuer, Refusal},
@@ -42,6 +42,7 @@ pub struct Access {
 struct Endpoint {
     server: Server,
     issuer: Option<Arc<Issuer>>,
+    hosts: Vec<String>,
     sessions: Sessions,
     service: StreamableHttpService<Server, LocalSessionManager>,
 }
@@ -73,7 +74,7 @@ pub async fn serve_http(server: Server, listener: TcpListener, access: Access) -
         .with_json_response(true)
         .with_cancellation_token(server.live.abandoned.child_token())
         .with_allowed_origins(hosts.iter().flat_map(origins))
-        .with_allowed_hosts(hosts)
+        .with_allowed_hosts(hosts.clone())
         .enforce_origin_validation();
     let scrapers =
         if address.ip().is_loopback() && access.metrics.is_none() { Scrapers::Loopback } else { Scrapers::Nobody };
@@ -89,7 +90,7 @@ pub async fn serve_http(server: Server, listener: TcpListener, access: Access) -
         .route("/mcp", any(mcp))
         .route(METADATA, get(metadata))
         .route(&format!("{METADATA}/{{*path}}"), get(metadata));
-    let router = router.with_state(Arc::new(Endpoint { server, issuer: access.issuer, sessions, service }));
+    let router = router.with_state(Arc::new(Endpoint { server, issuer: access.issuer, hosts, sessions, service }));
     let serving = axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router.merge(health));
     Ok(serving.with_graceful_shutdown(stopping.cancelled_owned()).await?)
 }
@@ -104,21 +105,27 @@ async fn mcp(State(endpoint): State<Arc<Endpoint>>, mut request: Request) -> Res
     if given.as_ref().is_some_and(|id| !endpoint.sessions.belongs_to(id, &caller.id)) {
         return (StatusCode::NOT_FOUND, "Not Found: Session not found").into_response();
     }
+    if given.is_none() {
+        request = match direct::answer(request, &endpoint.hosts, &endpoint.server.live, &caller).await {
+            Ok(response) => return response,
+            Err(request) => *request,
+        };
+    }
     request.extensions_mut().insert(caller.clone());
+    let is_standing = request.method() == http::Method::GET;
+    let response = Box::pin(endpoint.service.handle(request)).await;
+    if let Some(id) = session(response.headers()).filter(|_| given.is_none()) {
+        endpoint.sessions.opened(&id, &caller.id).await;
+    }
     // A session's standing stream carries no call, and must not hold up a stop.
-    if request.method() == http::Method::GET {
-        let (response, stopping) = (endpoint.service.handle(request).await, endpoint.server.live.stopping.clone());
-        return response
-            .map(|body| Body::from_stream(Body::new(body).into_data_stream().take_until(stopping.cancelled_owned())));
-    }
-    let Some(new) = given.is_none().then(|| endpoint.clone()) else {
-        return endpoint.service.handle(request).await.map(Body::new);
-    };
-    let response = new.service.handle(request).await;
-    if let Some(id) = session(response.headers()) {
-        new.sessions.opened(&id, &caller.id).await;
-    }
-    response.map(Body::new)
+    let stopping = endpoint.server.live.stopping.clone().cancelled_owned();
+    response.map(|body| {
+        if is_standing {
+            Body::from_stream(Body::new(body).into_data_stream().take_until(stopping))
+        } else {
+            Body::new(body)
+        }
+    })
 }
 
 async fn metadata(State(endpoint): State<Arc<Endpoint>>) -> Response {

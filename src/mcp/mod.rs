@@ -1,6 +1,8 @@
 //! Both transports and both protocol eras. The server's only use of rmcp.
 
+mod arrival;
 mod client;
+mod direct;
 mod elicit;
 mod handler;
 mod health;

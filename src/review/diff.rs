@@ -229,6 +229,8 @@ fn request(notes: &mut Notes, before: &Value, after: &Value) {
                 }
             }
             "checks" | "parts" => differing(old, new).for_each(|(place, old, new)| match key {
+                "checks" if old.is_null() => diff_schema::compare(notes, place, &implied(before, place, new), new),
+                "checks" if new.is_null() => diff_schema::compare(notes, place, old, &implied(after, place, old)),
                 "checks" => diff_schema::compare(notes, place, old, new),
                 _ => notes.setting(&format!("the encoding of the part `{place}`"), old, new, REACH),
             }),
@@ -254,6 +256,18 @@ fn request(notes: &mut Notes, before: &Value, after: &Value) {
             _ => notes.setting(&format!("`request.{key}`"), old, new, UNPROVEN),
         }
     }
+}
+
+/// As much of another contract's `check` as this tool meets with none: its shape, and the fields that are always sent.
+fn implied(tool: &Value, place: &str, check: &Value) -> Value {
+    let is_sent = |field: &&Value| {
+        let fill = &tool["request"]["fills"][format!("{place}.{}", field.as_str().unwrap_or_default())];
+        fill.get("fixed").is_some() || list(&tool["input"]["required"]).contains(&fill["argument"])
+    };
+    let shape = ["type", "properties", "items", "additionalProperties", "description"];
+    let mut implied: Value = shape.into_iter().filter_map(|key| Some((key, check.get(key)?.clone()))).collect();
+    implied["required"] = list(&check["required"]).iter().filter(is_sent).cloned().collect();
+    implied
 }
 
 fn output(notes: &mut Notes, before: &Value, after: &Value) {
@@ -282,10 +296,28 @@ fn output(notes: &mut Notes, before: &Value, after: &Value) {
                 true => notes.add(BOTH, format!("the strict check of status {status} is new or gone")),
                 false => diff_schema::compare(notes, &format!("the answer {status}"), old, new),
             }),
-            "fields" => fields(notes, old, new),
+            "fields" => fields(notes, &with_free_fields(before, new), &with_free_fields(after, old)),
             _ => notes.setting(&name, old, new, UNPROVEN),
         }
     }
+}
+
+/// An output's fields. An object that is given whole, and declares none, has those of `others` too, with any type.
+fn with_free_fields(output: &Value, others: &Value) -> Value {
+    let mut fields = output["fields"].as_object().cloned().unwrap_or_default();
+    let is_free = |path: &str| {
+        let is_whole =
+            |whole: &Value| format!("{path}.").starts_with(&format!("{}.", whole.as_str().unwrap_or_default()));
+        fields.get(path).is_some_and(|kind| kind == "object")
+            && list(&output["whole"]).iter().any(is_whole)
+            && !fields.keys().any(|other| other.strip_prefix(path).is_some_and(|rest| rest.starts_with('.')))
+    };
+    let paths = others.as_object().into_iter().flat_map(Map::keys);
+    let free: Vec<_> = paths
+        .filter(|path| path.rsplit_once('.').is_some_and(|(parent, name)| name != "*" && is_free(parent)))
+        .collect();
+    fields.extend(free.into_iter().map(|path| (path.clone(), "any".into())));
+    fields.into()
 }
 
 fn fields(notes: &mut Notes, before: &Value, after: &Value) {
@@ -293,7 +325,7 @@ fn fields(notes: &mut Notes, before: &Value, after: &Value) {
     let is_news = |path: &str, other: &Value| {
         let parent = path.rsplit_once('.').map_or(path, |(parent, _)| parent);
         !path.ends_with(".*")
-            && (parent == path || other.get(parent).is_some())
+            && (parent == path || other.get(parent).is_some_and(|kind| kind != "any"))
             && other.get(format!("{parent}.*")).is_none()
     };
     for (path, old, new) in differing(before, after) {

@@ -55,10 +55,21 @@ pub struct Inventory {
 const MARKS: [(&str, &[&str]); 5] = [
     (
         "admin",
-        &["admin", "administration", "sudo", "impersonate", "impersonation", "superuser", "permission", "role", "acl"],
+        &[
+            "admin",
+            "administration",
+            "sudo",
+            "impersonate",
+            "impersonation",
+            "superuser",
+            "permission",
+            "role",
+            "acl",
+            "exec",
+        ],
     ),
     ("bulk", &["bulk", "batch", "mass", "purge", "prune", "truncate", "flush"]),
-    ("delete", &["delete", "destroy", "purge", "prune", "wipe", "erase", "truncate"]),
+    ("delete", &["delete", "destroy", "purge", "prune", "wipe", "erase", "truncate", "kill", "clear"]),
     ("payment", &["payment", "pay", "refund", "charge", "payout", "invoice", "billing", "withdrawal", "purchase"]),
     (
         "credential",
@@ -159,17 +170,23 @@ fn flags(
             flag("file_input", format!("its body is {}", content.media_type));
         }
     }
+    let is_patch = inputs.iter().any(|(name, _)| name == "body.op");
     for (name, schema) in inputs {
         let (last, format) =
             (name.rsplit('.').next().unwrap_or_default(), schema["format"].as_str().unwrap_or_default());
         let is_text = !["boolean", "integer", "number"].iter().any(|kind| schema["type"] == *kind);
         let is_file = format == "binary" || schema["type"] == "file" || schema.get("contentMediaType").is_some();
-        let is_many =
-            schema["type"] == "array" && (name == "body" || snake_case(last).rsplit('_').next() == Some("ids"));
+        let is_id = snake_case(last).ends_with("_id");
+        let is_records = (name == "body" && !is_patch)
+            || entry.path.rsplit('/').next().is_some_and(|end| name == format!("body.{end}"));
+        let is_many = schema["type"] == "array" && (is_records || snake_case(last).rsplit('_').next() == Some("ids"));
         let tests = [
             (
                 "url_input",
-                is_text && (looks_like(last) == Some(Kind::Url) || format.starts_with("uri") || format == "url"),
+                is_text
+                    && ((looks_like(last) == Some(Kind::Url) && !is_id)
+                        || format.starts_with("uri")
+                        || format == "url"),
                 "looks like a URL",
             ),
             ("file_input", is_file, "is a file"),
@@ -178,7 +195,7 @@ fn flags(
                 is_text && (looks_like(last) == Some(Kind::Credential) || format == "password"),
                 "looks like a credential",
             ),
-            ("bulk", is_many && !entry.is_safe(), "is a list of records to write"),
+            ("bulk", is_many && !entry.is_safe(), "is a list of records"),
         ];
         tests
             .into_iter()

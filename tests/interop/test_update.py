@@ -26,11 +26,6 @@ pytestmark = pytest.mark.corpus
 SELECTION = "selections/api.yaml"
 PROMETHEUS = "prometheus-3.1.yaml", "prometheus-3.2.yaml"
 HYDRA = "ory-hydra-swagger.json", "ory-hydra.json"
-# What `update` is known to say falsely. Each has a test that must fail until it is mended.
-FAULTS = {
-    "a body that becomes optional is called stricter": r"`body` takes|the field `body\.",
-    "a field of an open object is called new or gone": r"the output field `.*\.jwks\.keys`",
-}
 
 
 @dataclass
@@ -122,15 +117,7 @@ def test_it_lists_the_operations_that_only_one_document_has(move):
 
 
 def test_each_statement_is_true(move):
-    known = re.compile("|".join(FAULTS.values()))
-    assert [one for one in move.false_statements if not known.match(one[1])] == []
-
-
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="a known fault of `update`")
-@pytest.mark.parametrize("move", [HYDRA], ids="-to-".join, indirect=True)
-@pytest.mark.parametrize("fault", FAULTS)
-def test_a_known_fault_is_mended(move, fault):
-    assert [one for one in move.false_statements if re.match(FAULTS[fault], one[1])] == []
+    assert move.false_statements == []
 
 
 def test_it_names_each_argument_that_differs(move):

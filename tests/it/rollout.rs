@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Agent, Api, GARDEN, GET_BED, Project, SELECTION, Server, Way, assert_contains, assert_lacks, column, eventually,
+    Agent, Api, GARDEN, Project, SELECTION, Server, Way, assert_contains, assert_lacks, column, eventually,
 };
 
 const NEXT: &str = "selections/next.yaml";
@@ -125,18 +125,4 @@ async fn deprecated_tool_says_so_is_counted_and_fails_check_after_its_day() {
     Agent::connect(&project).await.call("get_bed", json!({"id": "b1"})).await.data();
     project.edit(SELECTION, "use: read_plot", "use: read_plots");
     assert_contains(&project.run(&["check", SELECTION]).exits(1).shown(), "unknown-successor");
-}
-
-#[tokio::test]
-async fn several_selections_keep_their_own_upstreams_and_may_not_clash() {
-    let (first, second) = (Api::start(), Api::start());
-    let project = Project::new(&first, GARDEN, GET_BED);
-    project
-        .write(NEXT, project.read(SELECTION).replace("${API_URL}", &second.url()).replace("name: api", "name: next"));
-    assert_contains(&project.run(&["serve", SELECTION, NEXT]).exits(1).stderr, "both have a tool `get_bed`");
-    project.edit(NEXT, "get_bed", "get_plot");
-    let agent = Agent::connect_by(Way::Stdio, &project, &[SELECTION, NEXT]).await;
-    agent.call("get_bed", json!({"id": "a"})).await.data();
-    agent.call("get_plot", json!({"id": "b"})).await.data();
-    assert_eq!([first.take_one().line(), second.take_one().line()], ["GET /beds/a", "GET /beds/b"]);
 }

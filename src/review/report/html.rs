@@ -116,7 +116,7 @@ fn operation(each: &Accounted) -> Markup {
             td { code { (text(&each.operation)) } " " small { (text(&each.summary)) " " i { (text(each.id.as_deref().unwrap_or_default())) } } }
             td { span class={ "pill " (each.status) } { (each.status) } " " small { (text(each.reason.as_deref().unwrap_or_default())) } }
             td { (each.risk) }
-            td { @for (flag, why) in &each.evidence { small { b { (flag) } " " (text(why)) " " } } }
+            td { @for (flag, why) in &each.evidence { small { b { (flag) } " " @for (at, part) in why.split('`').enumerate() { @if at % 2 == 1 { code { (text(part)) } } @else { (text(part)) } } " " } } }
         }
     }
 }

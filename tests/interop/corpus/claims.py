@@ -104,12 +104,12 @@ def _without_and_with(old: Served, new: Served, verdict: str) -> tuple[Served, S
     return (old, new) if verdict == "new" else (new, old)
 
 
-@check(r'the output field `(.+)` changed from "(\w+)" to "(\w+)"')
+@check(r'the output field `(.+)` changed from "(\w+)[^"]*" to "(\w+)[^"]*"')
 def _output_type(old, new, path, *kinds):
     return all(
         tool.gives(path, VALUES[tried]) == (kind in ("any", tried))
         for tool, kind in zip((old, new), kinds, strict=True)
-        for tried in ("object", "string")
+        for tried in ("object", "string", "array")
     )
 
 

@@ -1,0 +1,118 @@
+//! The fuzz targets, of which `STRAIT_FUZZ` names one. `.ci/fuzz` builds and runs them.
+
+#![expect(clippy::unwrap_used, clippy::panic, reason = "a panic is how a finding is reported")]
+
+use std::{collections::HashSet, sync::LazyLock};
+
+use serde_json::json;
+
+use crate::{
+    contract::{Arguments, Catalog, Dialect, ErrorCode, Place},
+    gateway::{Gateway, Shared},
+    load::Source,
+    review::{self, Lock},
+    selection::append_tools,
+    upstream::{Response, Secrets},
+};
+
+const SHOP: &[u8] = include_bytes!("../specs/shop.yaml");
+const HEAD: &str = "strait: 1\nname: f\nspec: {path: f, sha256: f}\nupstream: {url: 'http://f.invalid', retries: 0}\n";
+const TOOLS: &str = "
+protect: [{name: card_number}]
+tools:
+  by_link:
+    {operation: listOrders, description: D., other_inputs: expose, pagination: {style: link, size: query.limit}, output: {from: body.data}}
+  by_cursor:
+    operation: listOrders
+    description: D.
+    pagination: {style: cursor, position: query.after, next: body.next_cursor, size: query.limit}
+    output: {from: body.data, max_bytes: 1000, keep_if: item.status != 'x', fields: [id, {name: customer.name}, lines.sku]}
+  whole:
+    operation: listOrders
+    description: D.
+    errors: [{if: has(response.body.error), code: conflict}]
+    output: {max_bytes: 1000}
+  strict: {operation: listOrders, description: D., output: {strict: true}}
+";
+const SECRET: &str = "hush-hush-hush";
+
+static TARGET: LazyLock<String> = LazyLock::new(|| std::env::var("STRAIT_FUZZ").unwrap());
+static GATEWAY: LazyLock<Gateway> = LazyLock::new(|| {
+    let mut source = source(&format!("{HEAD}{TOOLS}"), SHOP);
+    let catalog = source.compile(Dialect::Mcp).unwrap_or_else(|| panic!("{}", json!(source.located())));
+    Gateway::new(catalog, Shared::bare(Dialect::Mcp).unwrap().into())
+});
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match (TARGET.as_str(), std::str::from_utf8(bytes), bytes) {
+    ("document", ..) => document(bytes),
+    ("selection", Ok(text), _) => drop(compile(text, SHOP)),
+    ("place", Ok(text), _) => place(text),
+    ("cursor", Ok(text), _) => cursor(text),
+    ("link", ..) => answer("by_link", 200, ("link", bytes), br#"{"data": [{"id": "a"}]}"#),
+    ("answer", _, [choice, body @ ..]) => {
+        let (choice, tools) = (usize::from(*choice), &GATEWAY.catalog.tools);
+        let kinds = ["application/json", "text/plain; charset=utf-16", "text/html", "image/png"];
+        let (status, kind) = ([200, 400][choice / 4 % 2], kinds[choice / 8 % 4]);
+        answer(&tools[choice % tools.len()].name, status, ("content-type", kind.as_bytes()), body);
+    }
+    _ => {}
+});
+
+fn source(selection: &str, document: &[u8]) -> Source {
+    Source::new("f".as_ref(), selection.into(), |_| Err(std::io::ErrorKind::NotFound.into())).on_trial(document.into())
+}
+
+fn compile(selection: &str, document: &[u8]) -> Option<Catalog> {
+    let mut source = source(selection, document);
+    let catalog = source.compile(Dialect::Mcp);
+    catalog.iter().for_each(|catalog| crate::compile::review(catalog, &mut source.diagnostics));
+    source.located().iter().for_each(|each| drop(each.render()));
+    let catalog = catalog?;
+    for tool in catalog.tools.values() {
+        [Dialect::Openai, Dialect::Anthropic, Dialect::Gemini].map(|dialect| tool.definition(dialect));
+        let _ = tool.input.accept(&tool.schemas, Arguments::new(), Dialect::Mcp);
+    }
+    let lock = Lock::new(&catalog, selection);
+    assert!(review::diff(&lock, &lock).changes.is_empty());
+    Some(catalog)
+}
+
+fn document(bytes: &[u8]) {
+    let drafts = source(&format!("{HEAD}tools: {{}}"), bytes).with_compiler(|mut compiler| {
+        review::inventory(&compiler);
+        let (index, mut taken) = (compiler.index, HashSet::new());
+        let drafts = index.entries.iter().take(4).filter_map(|entry| {
+            let draft = compiler.draft(entry, |name| taken.contains(name)).ok()?;
+            taken.insert(draft.name).then(|| draft.text.replacen('\n', "\n  other_inputs: expose\n", 1))
+        });
+        Vec::from_iter(drafts).join("\n")
+    });
+    if let Some(drafts) = drafts.filter(|drafts| !drafts.is_empty()) {
+        let selection = append_tools(HEAD, &drafts).unwrap();
+        assert!(crate::yaml::parse(&selection).is_ok(), "a draft is not YAML:\n{selection}");
+        compile(&selection, bytes);
+    }
+}
+
+fn place(text: &str) {
+    if let Ok(place) = text.parse::<Place>() {
+        assert_eq!(place.to_string().parse::<Place>().ok(), Some(place));
+    }
+}
+
+fn cursor(text: &str) {
+    let arguments = Arguments::from_iter([("cursor".into(), text.into())]);
+    let refusal = GATEWAY.dry_run(&GATEWAY.catalog.tools["by_cursor"], &crate::gateway::fuzz::nobody(), arguments);
+    assert!(text.is_empty() || refusal.unwrap_err().code == ErrorCode::InvalidArguments);
+}
+
+fn answer(tool: &str, status: u16, (name, value): (&'static str, &[u8]), body: &[u8]) {
+    let (Ok(value), mut secrets) = (http::HeaderValue::from_bytes(value), Secrets::default()) else { return };
+    secrets.add(SECRET);
+    let (status, headers) =
+        (status.try_into().unwrap(), [(http::HeaderName::from_static(name), value)].into_iter().collect());
+    let tool = &GATEWAY.catalog.tools[tool];
+    let text =
+        json!(GATEWAY.answered(tool, Response { status, headers, body: body.to_vec().into(), secrets })).to_string();
+    assert!(text.len() <= tool.output.max_bytes && !text.contains(SECRET), "{text}");
+}

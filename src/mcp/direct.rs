@@ -1,0 +1,154 @@
+//! The usual `tools/call` of 2026-07-28, answered without the service that rmcp starts for each request.
+//!
+//! That service costs more than all the rest of a call. Nothing is refused here: a request that is in any way
+//! unusual goes to rmcp whole, and so does a tool that may ask a person.
+
+use std::{convert::Infallible, sync::Arc};
+
+use axum::{
+    body::{Body, HttpBody},
+    extract::Request,
+    response::{IntoResponse, Response, Sse, sse::Event},
+};
+use futures::{FutureExt, StreamExt, stream};
+use http::{HeaderMap, HeaderValue, Method, StatusCode, header, request::Parts, uri::Authority};
+use rmcp::model::{JsonRpcVersion2_0, ProgressToken, ProtocolVersion, RequestId, RequestMetaObject};
+use serde::Deserialize;
+use serde_json::json;
+use tokio::time::{sleep, timeout};
+
+use super::{
+    Live, Served,
+    arrival::{self, Arrival},
+    handler::{PROGRESS_EVERY, cancelled, image, progress},
+};
+use crate::contract::{Arguments, Caller, Envelope};
+
+const VERSION: ProtocolVersion = ProtocolVersion::V_2026_07_28;
+const METHOD: &str = "tools/call";
+const JSON: &str = "application/json";
+const MAX_BODY_BYTES: usize = 1 << 20;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Message<'m> {
+    #[serde(rename = "jsonrpc")]
+    _version: JsonRpcVersion2_0,
+    id: RequestId,
+    method: &'m str,
+    params: Params,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Params {
+    name: String,
+    #[serde(default)]
+    arguments: Arguments,
+    #[serde(rename = "_meta")]
+    meta: RequestMetaObject,
+}
+
+fn only<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
+    let mut values = headers.get_all(name).iter();
+    values.next().filter(|_| values.next().is_none())?.to_str().ok()
+}
+
+fn is_usual(request: &Request, hosts: &[String]) -> bool {
+    let headers = request.headers();
+    let is_ours = |host: &str| {
+        host.parse::<Authority>().is_ok_and(|given| hosts.iter().any(|ours| ours == host || ours == given.host()))
+    };
+    let accepts =
+        |all: &str| [JSON, "text/event-stream"].iter().all(|kind| all.split(',').any(|given| given.trim() == *kind));
+    request.method() == Method::POST
+        && only(headers, "mcp-method") == Some(METHOD)
+        && only(headers, "mcp-protocol-version") == Some(VERSION.as_str())
+        && only(headers, "content-type").is_some_and(|given| given.split(';').next() == Some(JSON))
+        && only(headers, "accept").is_some_and(accepts)
+        && only(headers, "host").is_some_and(is_ours)
+        && !headers.contains_key(header::ORIGIN)
+        && request.body().size_hint().exact().is_some_and(|size| size <= MAX_BODY_BYTES as u64)
+}
+
+fn usual_call(parts: &Parts, body: &[u8], served: &Served, caller: &Caller) -> Option<(RequestId, Params)> {
+    let Message { id, method, params, .. } = serde_json::from_slice(body).ok()?;
+    let is_usual = method == METHOD
+        && only(&parts.headers, "mcp-name") == Some(&params.name)
+        && params.meta.protocol_version() == Some(VERSION)
+        && params.meta.client_capabilities().is_some()
+        && served.find(&params.name, caller).is_some_and(|entry| entry.tool.confirm.is_none());
+    is_usual.then_some((id, params))
+}
+
+/// The response, or the request back.
+pub async fn answer(
+    request: Request,
+    hosts: &[String],
+    live: &Arc<Live>,
+    caller: &Arc<Caller>,
+) -> Result<Response, Box<Request>> {
+    if !is_usual(&request, hosts) {
+        return Err(request.into());
+    }
+    let (parts, body) = request.into_parts();
+    let Ok(body) = axum::body::to_bytes(body, MAX_BODY_BYTES).await else {
+        return Ok(StatusCode::BAD_REQUEST.into_response());
+    };
+    let served = live.served();
+    let Some((id, Params { name, arguments, meta })) = usual_call(&parts, &body, &served, caller) else {
+        return Err(Request::from_parts(parts, Body::from(body)).into());
+    };
+    let arrival = Arrival {
+        id: &id,
+        tool: &name,
+        meta: &meta,
+        headers: Some(&parts.headers),
+        version: Some(VERSION),
+        client: meta.client_info(),
+    };
+    let incoming = arrival.begin(&live.shared.traces, live.abandoned.child_token());
+    // A client that leaves cancels the call, which still runs to its audit line in a task of its own.
+    let (leaving, caller) = (incoming.cancel.clone().drop_guard(), caller.clone());
+    let mut call = tokio::spawn(async move {
+        let entry = &served.entries[&name];
+        let reply = entry.gateway.call(&entry.tool, &caller, arguments, &incoming).await;
+        let envelope = reply.map(|reply| reply.envelope).ok_or_else(cancelled);
+        arrival::end(&served.shared.traces, &incoming.trace, envelope.as_ref().map(Some));
+        match envelope {
+            Ok(envelope) => written(&id, envelope).unwrap_or_default(),
+            Err(error) => json!({"jsonrpc": "2.0", "id": id, "error": error}).to_string(),
+        }
+    });
+    let done = match meta.get_progress_token() {
+        None => call.await,
+        Some(token) => match timeout(PROGRESS_EVERY, &mut call).await {
+            Ok(done) => done,
+            Err(_) => return Ok(with_progress(token, async move { (call.await.unwrap_or_default(), leaving).0 })),
+        },
+    };
+    let response = done.map(|text| ([(header::CONTENT_TYPE, HeaderValue::from_static(JSON))], text));
+    Ok(response.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR).into_response())
+}
+
+/// An event stream: a notice now and at each interval, and then the response.
+fn with_progress(token: ProgressToken, response: impl Future<Output = String> + Send + 'static) -> Response {
+    let response = response.shared();
+    let notices = stream::iter(1..).then(move |seconds| {
+        let notice = json!({"jsonrpc": "2.0", "method": "notifications/progress", "params": progress(&token, seconds)});
+        sleep(PROGRESS_EVERY * u32::from(seconds > 1)).map(move |()| notice.to_string())
+    });
+    let events = notices.take_until(response.clone()).chain(stream::once(response));
+    let events = Sse::new(events.map(|text| Ok::<_, Infallible>(Event::default().data(text))));
+    ([("x-accel-buffering", "no")], events).into_response()
+}
+
+/// The JSON-RPC response. The envelope is written once, and stands in it twice: as text and as JSON.
+fn written(id: &RequestId, mut envelope: Envelope) -> serde_json::Result<String> {
+    let image = image(&mut envelope).map(|image| format!(",{}", json!(image))).unwrap_or_default();
+    let (id, json, failed) = (serde_json::to_string(id)?, serde_json::to_string(&envelope)?, envelope.outcome.is_err());
+    let text = serde_json::to_string(&json)?;
+    Ok(format!(
+        r#"{{"jsonrpc":"2.0","id":{id},"result":{{"resultType":"complete","content":[{{"type":"text","text":{text}}}{image}],"structuredContent":{json},"isError":{failed}}}}}"#
+    ))
+}
