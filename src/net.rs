@@ -6,18 +6,33 @@ use bytes::{Bytes, BytesMut};
 use url::{Host, Url};
 
 pub fn client() -> reqwest::ClientBuilder {
-    // A redirect could lead past the rules, and reqwest's own retries could repeat a write.
+    // A redirect could lead past the rules. reqwest retries only what an HTTP/2 server says it did not process.
     reqwest::Client::builder()
         .redirect(reqwest::redirect::Policy::none())
-        .retry(reqwest::retry::never())
         .user_agent(concat!("strait/", env!("CARGO_PKG_VERSION")))
+}
+
+/// For secrets and keys over plain HTTP, which must not leave loopback through a proxy.
+pub fn loopback_client() -> reqwest::ClientBuilder {
+    client().no_proxy()
+}
+
+/// Whether the server surely got no request. Under TLS 1.3 it refuses a client's certificate after the handshake.
+pub fn is_unsent(error: &reqwest::Error) -> bool {
+    let is_refusal = |text: String| {
+        text.strip_prefix("received fatal alert: ")
+            .is_some_and(|alert| alert.contains("Certificate") || alert == "UnknownCA")
+    };
+    error.is_connect() || error.is_builder() || causes(error).any(is_refusal)
+}
+
+fn causes(error: &reqwest::Error) -> impl Iterator<Item = String> {
+    std::iter::successors(Some(error as &dyn Error), |error| (*error).source()).map(ToString::to_string)
 }
 
 /// An error with its causes, and without the URL, whose query may hold a key.
 pub fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-    Vec::from_iter(causes.map(ToString::to_string).collect::<indexmap::IndexSet<_>>()).join(": ")
+    Vec::from_iter(causes(&error.without_url()).collect::<indexmap::IndexSet<_>>()).join(": ")
 }
 
 /// The body, or none once it passes the limit. That is counted after decompression.

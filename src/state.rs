@@ -21,10 +21,15 @@ pub fn make_folder_of(path: &Path) -> io::Result<()> {
     folder.recursive(true).create(path.parent().unwrap_or(Path::new("")))
 }
 
-/// Opens a file for appending. A new one is private.
-pub fn open(path: &Path) -> io::Result<fs::File> {
+/// The options for appending to a file. A new one is private.
+pub fn private() -> fs::OpenOptions {
     let mut options = fs::OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.create(true).append(true).open(path)
+    options.create(true).append(true);
+    options
+}
+
+pub fn open(path: &Path) -> io::Result<fs::File> {
+    private().open(path)
 }

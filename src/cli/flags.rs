@@ -22,35 +22,33 @@ pub struct LocalCaller {
     #[arg(long, env = "STRAIT_SUBJECT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub subject: Option<String>,
     /// A claim of the caller, as text; write K:=JSON for another type; repeat it for more
-    #[arg(long = "claim", env = "STRAIT_CLAIM", value_name = "K=V", value_parser = |text: &str| claim(text).map(|_| text.to_owned()))]
+    #[arg(long = "claim", env = "STRAIT_CLAIM", value_name = "K=V", value_parser = |text: &str| claims(text).map(|_| text.to_owned()))]
     pub claims: Vec<String>,
     /// A scope that the caller holds; repeat it for more
     #[arg(long = "scope", env = "STRAIT_SCOPE", value_name = "SCOPE")]
     pub scopes: Vec<String>,
 }
 
-/// One claim, or several with commas between them, as an environment variable needs.
-fn claim(text: &str) -> Result<Vec<(String, Value)>, &'static str> {
-    match text.split_once('=') {
-        Some((name, json)) if name.ends_with(':') => Ok(vec![(
-            name.trim_end_matches(':').into(),
-            serde_json::from_str(json).map_err(|_| "what follows `:=` must be JSON")?,
-        )]),
-        Some((name, _)) if !name.is_empty() => {
-            let several: Option<Vec<_>> = text.split(',').map(|pair| pair.split_once('=')).collect();
-            let from_environment = std::env::var("STRAIT_CLAIM").is_ok_and(|set| set == text);
-            let pairs =
-                several.filter(|_| from_environment).unwrap_or_else(|| text.split_once('=').into_iter().collect());
-            Ok(pairs.into_iter().map(|(name, value)| (name.trim().into(), value.into())).collect())
-        }
-        _ => Err("write NAME=VALUE, such as tenant=acme"),
+fn claim(text: &str) -> Result<(String, Value), &'static str> {
+    let (name, value) =
+        text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write NAME=VALUE, such as tenant=acme")?;
+    match name.trim().strip_suffix(':') {
+        Some(name) => Ok((name.into(), serde_json::from_str(value).map_err(|_| "what follows `:=` must be JSON")?)),
+        None => Ok((name.trim().into(), value.into())),
     }
+}
+
+/// One claim, or several with commas between them, as an environment variable needs.
+fn claims(text: &str) -> Result<Vec<(String, Value)>, &'static str> {
+    let is_list =
+        std::env::var("STRAIT_CLAIM").is_ok_and(|set| set == text) && text.split(',').all(|part| part.contains('='));
+    if is_list { text.split(',').map(claim).collect() } else { Ok(vec![claim(text)?]) }
 }
 
 impl LocalCaller {
     pub fn caller(&self) -> Caller {
         let scopes = self.scopes.iter().flat_map(|scopes| scopes.split([' ', ','])).filter(|scope| !scope.is_empty());
-        let claims: Map<_, _> = self.claims.iter().flat_map(|text| claim(text).unwrap_or_default()).collect();
+        let claims: Map<_, _> = self.claims.iter().flat_map(|text| claims(text).unwrap_or_default()).collect();
         Caller::new(None, self.subject.as_deref(), scopes.map(String::from).collect(), claims)
     }
 

@@ -16,6 +16,9 @@ pub struct Install {
     selection: PathBuf,
     #[arg(long, env = "STRAIT_CLIENT", value_enum)]
     client: Client,
+    /// Have the server refuse a selection that differs from its lock
+    #[arg(long, env = "STRAIT_LOCKED", value_parser = clap::builder::BoolishValueParser::new())]
+    locked: bool,
     #[command(flatten)]
     local: LocalCaller,
 }
@@ -50,9 +53,12 @@ impl Install {
             Client::ClaudeDesktop => String::new(),
         };
         let env: Map<_, _> = variables.iter().map(|name| (name.clone(), reference(name).into())).collect();
-        let arguments =
-            [vec!["serve".into(), std::path::absolute(&self.selection)?.display().to_string()], self.local.arguments()]
-                .concat();
+        let arguments = [
+            vec!["serve".into(), std::path::absolute(&self.selection)?.display().to_string()],
+            self.local.arguments(),
+            Vec::from_iter(self.locked.then(|| "--locked".into())),
+        ]
+        .concat();
         let mut entry = json!({"command": std::env::current_exe()?.display().to_string(), "args": arguments});
         if !env.is_empty() {
             entry["env"] = env.clone().into();

@@ -10,7 +10,7 @@ use crate::mcp::Live;
 
 /// A change counts once the files have stayed the same for this long, so that a half-written one is not read.
 const POLL: Duration = Duration::from_millis(200);
-/// For cancelled calls to write their audit lines.
+/// For calls that are cut off to be recorded and answered.
 const LAST_WORDS: Duration = Duration::from_millis(500);
 
 pub type Signal = BoxStream<'static, ()>;
@@ -85,8 +85,10 @@ pub async fn run_to_end(
         live.stopping.cancel();
         let _ = timeout(grace, stops.next()).await;
         log::say(format_args!("giving up on {}", count(calls.len(), "call")));
-        live.abandoned.cancel();
-        sleep(LAST_WORDS).await;
+        for token in [&live.shared.out_of_time, &live.abandoned] {
+            token.cancel();
+            sleep(LAST_WORDS).await;
+        }
     };
     let outcome = tokio::select! { outcome = &mut work => outcome, () = patience => Ok(()) };
     live.shared.flush();

@@ -34,7 +34,7 @@ pub struct Loader {
 
 pub struct Catalogs {
     pub real: Vec<Catalog>,
-    shadows: Vec<Catalog>,
+    shadows: Vec<anyhow::Result<Catalog>>,
 }
 
 /// The real path tells of a swapped link, which is how Kubernetes changes a mounted file.
@@ -60,10 +60,9 @@ impl Loader {
         // All are read, even after a fault, so that all are reported and watched.
         let [real, shadows] = [(self.selections.clone(), true), (self.shadows.clone(), false)]
             .map(|(paths, is_real)| Vec::from_iter(paths.iter().map(|path| self.catalog(path, is_real))));
-        Ok(Catalogs {
-            real: real.into_iter().collect::<Result<_, _>>()?,
-            shadows: shadows.into_iter().collect::<Result<_, _>>()?,
-        })
+        // The documents are freed by now, and the allocator would keep their pages.
+        mimalloc::collect(true);
+        Ok(Catalogs { real: real.into_iter().collect::<Result<_, _>>()?, shadows })
     }
 
     fn catalog(&mut self, path: &Path, is_real: bool) -> anyhow::Result<Catalog> {
@@ -109,13 +108,23 @@ impl Loader {
             .zip(earlier.iter().flat_map(|served| &served.gateways))
             .for_each(|(new, old)| new.succeed(old));
         for (catalog, path) in catalogs.shadows.into_iter().zip(&self.shadows) {
-            let is_its = |real: &&mut Gateway| {
-                real.shadow.is_none() && (self.selections.len() == 1 || real.catalog.name == catalog.name)
-            };
-            let Some(real) = gateways.iter_mut().find(is_its) else {
-                bail!("{} has no selection to shadow; each takes one shadow, which has its `name`", path.display())
-            };
-            real.shadow = Some(ready(catalog, Shared::bare(self.dialect)?.into(), path, false)?.into());
+            let attached = catalog.and_then(|catalog| {
+                let is_its = |real: &&mut Gateway| {
+                    real.shadow.is_none() && (self.selections.len() == 1 || real.catalog.name == catalog.name)
+                };
+                let Some(real) = gateways.iter_mut().find(is_its) else {
+                    bail!("{} has no selection to shadow; each takes one shadow, which has its `name`", path.display())
+                };
+                real.shadow = Some(ready(catalog, Shared::bare(self.dialect)?.into(), path, false)?.into());
+                Ok(())
+            });
+            match attached {
+                // A shadow that was promoted or broken must not hold back what is enforced.
+                Err(error) if earlier.is_some() => {
+                    say(format_args!("warning: going on without the shadow {}: {error}", path.display()))
+                }
+                attached => attached?,
+            }
         }
         Served::new(gateways, shared.clone())
     }

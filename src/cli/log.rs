@@ -55,7 +55,8 @@ pub fn fail(error: impl Display) {
 pub fn diagnostic(found: &Located<'_>) {
     let Located { severity, code, message, fix, file, line, .. } = found;
     match is_json() {
-        true => tracing::warn!(?severity, %code, file, line, fix, "{message}"),
+        true if *severity == crate::selection::Severity::Error => tracing::error!(%code, file, line, fix, "{message}"),
+        true => tracing::warn!(%code, file, line, fix, "{message}"),
         false => anstream::eprintln!("{}\n", found.render()),
     }
 }

@@ -57,6 +57,6 @@ impl Replay {
                 count(calls as usize, "call")
             ))?;
         }
-        if changed == 0 { Ok(()) } else { Err(Reported.into()) }
+        if changed == 0 && !(shell.deny_warnings && not_judged > 0) { Ok(()) } else { Err(Reported.into()) }
     }
 }

@@ -188,6 +188,11 @@ impl<'d, 't> Compiler<'d, 't> {
             lines.extend(inputs(&candidates, &[LIMIT, CURSOR]).into_iter().chain(paging.lines));
             output.from = Place::Body(paging.items);
         } else {
+            let is_key = |each: &Candidate| each.slot.place == Place::header("idempotency-key");
+            if risk.is_write() && candidates.iter().any(is_key) {
+                candidates.retain(|each| !is_key(each));
+                lines.push("idempotency: {header: Idempotency-Key}".into());
+            }
             lines.extend(inputs(&candidates, if risk.is_write() { &[IDEMPOTENCY_KEY] } else { &[] }));
         }
         lines.extend(self.draft_output(&output));

@@ -49,6 +49,8 @@ pub struct Shared {
     pub traces: Traces,
     /// The calls under way, which the process waits for before it ends.
     pub calls: TaskTracker,
+    /// That wait is over, so each of their requests times out now.
+    pub out_of_time: CancellationToken,
 }
 
 impl Shared {
@@ -63,6 +65,7 @@ impl Shared {
             metrics: Metrics::new(),
             traces: Traces::default(),
             calls: TaskTracker::new(),
+            out_of_time: CancellationToken::new(),
         })
     }
 

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     contract::{
         Arguments, CURSOR, DEFAULT_LIMIT, ErrorCode, Failure, LIMIT, MAX_CURSOR_CHARS, Omission, Paging, PagingStyle,
-        Problem, Success, canonical,
+        Problem, Reason, Steps, Success, canonical,
     },
     upstream::Response,
 };
@@ -26,6 +26,12 @@ struct Gathered {
     /// Items that were dropped whole.
     omitted: Vec<Omission>,
     bytes: usize,
+}
+
+/// Many APIs leave an empty list out, but not while they give another that has items.
+fn is_elsewhere(list: &Steps, body: &Value) -> bool {
+    let has_items = |value: &Value| value.get(0).is_some_and(Value::is_object);
+    list.get(body).is_none() && body.as_object().is_some_and(|fields| fields.values().any(has_items))
 }
 
 impl Call<'_> {
@@ -139,6 +145,9 @@ impl Call<'_> {
         gathered: &mut Gathered,
     ) -> Result<Option<Position>, Failure> {
         let (items, body) = shape::items(self.tool, response)?;
+        if is_elsewhere(&self.tool.output.steps(), &body) {
+            gathered.omitted.push(Omission::new(Trail::Data, Reason::Contract, None));
+        }
         let view = shape::promised(self.tool, response).at(&self.tool.output.steps()).items();
         for (index, item) in items.iter().enumerate().skip(position.skip) {
             if self.is_full(gathered) {

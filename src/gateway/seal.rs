@@ -2,7 +2,7 @@
 
 use aws_lc_rs::{
     aead::{AES_256_GCM_SIV, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey},
-    hmac, rand,
+    hmac,
 };
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde::{Serialize, de::DeserializeOwned};
@@ -25,12 +25,15 @@ impl Sealer {
     }
 
     pub fn random_secret() -> anyhow::Result<String> {
-        Ok(hex::encode(rand::generate::<[u8; MIN_SECRET_BYTES]>(&rand::SystemRandom::new())?.expose()))
+        // From the system: aws-lc's own generator spends longer seeding itself than Strait does on a small start.
+        let mut secret = [0; MIN_SECRET_BYTES];
+        getrandom::fill(&mut secret)?;
+        Ok(hex::encode(secret))
     }
 
     pub fn seal(&self, binding: &str, state: &impl Serialize) -> Result<String, Failure> {
         let mut nonce = [0; NONCE_LEN];
-        rand::fill(&mut nonce).map_err(Failure::internal)?;
+        getrandom::fill(&mut nonce).map_err(Failure::internal)?;
         let mut bytes = serde_json::to_vec(state).map_err(Failure::internal)?;
         self.0
             .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(binding), &mut bytes)

@@ -29,7 +29,8 @@ impl Call<'_> {
                 self.in_doubt && ![ErrorCode::OutcomeUnknown, ErrorCode::ResponseTooLarge].contains(&failure.code);
             self.in_doubt |= is_write
                 && (failure.code == ErrorCode::OutcomeUnknown || self.meta.status.is_some_and(|status| status >= 500));
-            let may_help = (!is_write || tool.idempotency.header.is_some())
+            let may_help = !self.gateway.shared.out_of_time.is_cancelled()
+                && (!is_write || tool.idempotency.header.is_some())
                 && matches!(
                     failure.code,
                     ErrorCode::UpstreamUnavailable | ErrorCode::RateLimited | ErrorCode::OutcomeUnknown
@@ -88,7 +89,8 @@ impl Call<'_> {
         if !request.headers.contains_key("traceparent") {
             trace.headers().iter().for_each(|(name, value)| drop(traced.to_mut().headers.insert(name, value.clone())));
         }
-        let sent = self.gateway.api.send(&traced, self.caller, self.deadline).await;
+        let sent = self.gateway.api.send(&traced, self.caller, self.deadline);
+        let sent = self.gateway.shared.out_of_time.run_until_cancelled(sent).await.unwrap_or(Err(Fault::Timeout));
         traces.end(&trace, || match sent.as_ref().map(|response| response.status.as_u16()) {
             Ok(status) => (
                 (status >= 400).then(|| status.to_string()),

@@ -14,7 +14,7 @@ use futures::{FutureExt, StreamExt, stream};
 use http::{HeaderMap, HeaderValue, Method, StatusCode, header, request::Parts, uri::Authority};
 use rmcp::model::{JsonRpcVersion2_0, ProgressToken, ProtocolVersion, RequestId, RequestMetaObject};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{json, value::RawValue};
 use tokio::time::{sleep, timeout};
 
 use super::{
@@ -36,7 +36,8 @@ struct Message<'m> {
     _version: JsonRpcVersion2_0,
     id: RequestId,
     method: &'m str,
-    params: Params,
+    #[serde(borrow)]
+    params: &'m RawValue,
 }
 
 #[derive(Deserialize)]
@@ -71,8 +72,14 @@ fn is_usual(request: &Request, hosts: &[String]) -> bool {
         && request.body().size_hint().exact().is_some_and(|size| size <= MAX_BODY_BYTES as u64)
 }
 
+/// serde would take a list of the fields too.
+fn object<'t, T: Deserialize<'t>>(text: &'t str) -> Option<T> {
+    text.starts_with('{').then(|| serde_json::from_str(text).ok())?
+}
+
 fn usual_call(parts: &Parts, body: &[u8], served: &Served, caller: &Caller) -> Option<(RequestId, Params)> {
-    let Message { id, method, params, .. } = serde_json::from_slice(body).ok()?;
+    let Message { id, method, params, .. } = object(std::str::from_utf8(body).ok()?)?;
+    let params: Params = object(params.get())?;
     let is_usual = method == METHOD
         && only(&parts.headers, "mcp-name") == Some(&params.name)
         && params.meta.protocol_version() == Some(VERSION)

@@ -22,7 +22,7 @@ use url::Url;
 
 use super::{Scrapers, Server, direct, health, sessions::Sessions};
 use crate::{
-    contract::Caller,
+    contract::{Caller, pruned},
     identity::{Issuer, Refusal},
 };
 
@@ -136,7 +136,7 @@ async fn metadata(State(endpoint): State<Arc<Endpoint>>) -> Response {
         "scopes_supported": endpoint.basic_scopes(),
         "bearer_methods_supported": ["header"],
     });
-    ([(header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")], Json(document)).into_response()
+    ([(header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")], Json(pruned(document))).into_response()
 }
 
 impl Endpoint {

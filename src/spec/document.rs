@@ -3,6 +3,10 @@
 use std::{borrow::Cow, cell::OnceCell};
 
 use indexmap::IndexMap;
+use serde::{
+    Deserialize, Deserializer,
+    de::{MapAccess, Visitor},
+};
 use serde_json::{Value, value::RawValue};
 
 use crate::{text, yaml};
@@ -37,31 +41,40 @@ pub fn parse_value(json: &str) -> Result<Value, String> {
 }
 
 pub struct Node<'t> {
-    raw: &'t RawValue,
+    /// None if only its children were kept.
+    raw: Option<&'t RawValue>,
     children: OnceCell<Box<IndexMap<String, Node<'t>>>>,
     value: OnceCell<Box<Result<Value, String>>>,
 }
 
+impl<'t> Deserialize<'t> for Node<'t> {
+    fn deserialize<D: Deserializer<'t>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self {
+            raw: Some(Deserialize::deserialize(deserializer)?),
+            children: OnceCell::new(),
+            value: OnceCell::new(),
+        })
+    }
+}
+
 impl<'t> Node<'t> {
-    fn new(raw: &'t RawValue) -> Self {
-        Self { raw, children: OnceCell::new(), value: OnceCell::new() }
+    fn opened(children: IndexMap<String, Self>) -> Self {
+        Self { raw: None, children: Box::new(children).into(), value: OnceCell::new() }
+    }
+
+    fn text(&self) -> &'t str {
+        self.raw.map_or("", RawValue::get)
     }
 
     pub fn children(&self) -> &IndexMap<String, Node<'t>> {
         self.children.get_or_init(|| {
-            let text = self.raw.get();
-            Box::new(if text.starts_with('[') {
-                let items = serde_json::from_str::<Vec<&RawValue>>(text).unwrap_or_default();
-                items.into_iter().enumerate().map(|(index, raw)| (index.to_string(), Self::new(raw))).collect()
+            Box::new(if self.text().starts_with('[') {
+                let items = self.peek::<Vec<Self>>().unwrap_or_default();
+                items.into_iter().enumerate().map(|(index, node)| (index.to_string(), node)).collect()
             } else {
-                Self::members(text).unwrap_or_default()
+                self.peek().unwrap_or_default()
             })
         })
-    }
-
-    fn members(text: &'t str) -> serde_json::Result<IndexMap<String, Self>> {
-        let members: IndexMap<String, &RawValue> = serde_json::from_str(text)?;
-        Ok(members.into_iter().map(|(key, raw)| (key, Self::new(raw))).collect())
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {
@@ -69,12 +82,41 @@ impl<'t> Node<'t> {
     }
 
     pub fn value(&self) -> Result<&Value, String> {
-        self.value.get_or_init(|| Box::new(parse_value(self.raw.get()))).as_ref().as_ref().map_err(Clone::clone)
+        let parse = || match self.raw {
+            Some(raw) => parse_value(raw.get()),
+            None => self.children().iter().map(|(key, child)| Ok((key.as_str(), child.value()?.clone()))).collect(),
+        };
+        self.value.get_or_init(|| Box::new(parse())).as_ref().as_ref().map_err(Clone::clone)
     }
 
     /// A few fields of this node, read without keeping the rest.
-    pub fn peek<T: serde::Deserialize<'t>>(&self) -> Option<T> {
-        serde_json::from_str(self.raw.get()).ok()
+    pub fn peek<T: Deserialize<'t>>(&self) -> Option<T> {
+        serde_json::from_str(self.text()).ok()
+    }
+}
+
+/// The top of a document, with `paths` and `components` opened two levels deep in the same pass over the text.
+struct Top<'t>(IndexMap<String, Node<'t>>);
+
+impl<'t> Visitor<'t> for Top<'t> {
+    type Value = IndexMap<String, Node<'t>>;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'t>>(mut self, mut map: M) -> Result<Self::Value, M::Error> {
+        while let Some(key) = map.next_key::<String>()? {
+            let node = match key.as_str() {
+                "paths" | "components" => {
+                    let groups = map.next_value::<IndexMap<String, IndexMap<String, Node<'t>>>>()?;
+                    Node::opened(groups.into_iter().map(|(key, members)| (key, Node::opened(members))).collect())
+                }
+                _ => map.next_value()?,
+            };
+            self.0.insert(key, node);
+        }
+        Ok(self.0)
     }
 }
 
@@ -86,11 +128,14 @@ pub struct Document<'t> {
 impl<'t> Document<'t> {
     pub fn new(json: &'t str) -> Result<Self, String> {
         const NOT_OPENAPI: &str = "it is not an OpenAPI document: it has no `openapi` or `swagger` version at its top";
-        let root = Node::members(json).map_err(|error| match error.is_data() {
+        let mut reader = serde_json::Deserializer::from_str(json);
+        let opened = reader.deserialize_map(Top(IndexMap::new())).and_then(|root| reader.end().map(|()| root));
+        // Where something at those levels is no object, each level is opened when it is looked at.
+        let root = opened.or_else(|_| serde_json::from_str(json)).map_err(|error| match error.is_data() {
             true => NOT_OPENAPI.into(),
             false => format!("it is not valid JSON: {error}"),
         })?;
-        let version = root.get("openapi").or(root.get("swagger")).ok_or(NOT_OPENAPI)?.raw.get().trim_matches('"');
+        let version = root.get("openapi").or(root.get("swagger")).ok_or(NOT_OPENAPI)?.text().trim_matches('"');
         let is_swagger = match version.split(['.', '-']).collect::<Vec<_>>()[..] {
             ["2", ..] => true,
             ["3"] | ["3", "0" | "1" | "2", ..] => false,

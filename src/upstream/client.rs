@@ -46,6 +46,8 @@ pub struct Api {
     uses_tls: bool,
     /// Built on first use: reading the system's certificates takes longer than all the rest of a start.
     client: OnceLock<Result<reqwest::Client, String>>,
+    /// For a token endpoint on loopback.
+    loopback: OnceLock<Result<reqwest::Client, String>>,
     tokens: TokenCache,
     pub retries: Retries,
 }
@@ -73,6 +75,7 @@ impl Api {
             upstream: catalog.upstream.clone(),
             uses_tls,
             client: OnceLock::new(),
+            loopback: OnceLock::new(),
             tokens: TokenCache::default(),
             retries: Retries::new(catalog.upstream.retries),
         }
@@ -102,11 +105,13 @@ impl Api {
     }
 
     pub fn token_endpoint(&self, settings: &OAuth) -> Result<TokenEndpoint, Fault> {
-        Ok(TokenEndpoint {
-            settings: settings.clone(),
-            http: self.client().map_err(Fault::NotSent)?.clone(),
-            grant: None,
-        })
+        let is_plain = url::Url::parse(&settings.token_url).is_ok_and(|url| url.scheme() == "http");
+        let http = if is_plain {
+            self.loopback.get_or_init(|| net::loopback_client().tls_certs_only([]).build().map_err(cause)).clone()
+        } else {
+            self.client().cloned()
+        };
+        Ok(TokenEndpoint { settings: settings.clone(), http: http.map_err(Fault::NotSent)?, grant: None })
     }
 
     /// An OAuth token that the API refuses with 401 is renewed once.
@@ -138,7 +143,7 @@ impl Api {
             .send()
             .await
             .map(drop)
-            .or_else(|error| if error.is_connect() { Err(cause(error)) } else { Ok(()) })
+            .or_else(|error| if net::is_unsent(&error) { Err(cause(error)) } else { Ok(()) })
     }
 
     /// Masks the secrets that are not the credential's own.
@@ -178,7 +183,7 @@ async fn exchange(
     *outgoing.headers_mut() = request.headers;
     *outgoing.body_mut() = request.body.map(Into::into);
     let fault = |error: reqwest::Error| {
-        if error.is_connect() || error.is_builder() { Fault::NotSent(cause(error)) } else { Fault::Lost(cause(error)) }
+        if net::is_unsent(&error) { Fault::NotSent(cause(error)) } else { Fault::Lost(cause(error)) }
     };
     let mut response = client.execute(outgoing).await.map_err(fault)?;
     let status = response.status();

@@ -39,7 +39,8 @@ pub fn is_signed_in(settings: &OAuth) -> Result<(), String> {
 impl LoginFile {
     pub async fn lock(settings: &OAuth) -> io::Result<Self> {
         let path = path(settings)?;
-        let lock = state::open(&path.with_extension("lock"))?;
+        // Windows cannot lock a file that is open only for appending.
+        let lock = state::private().read(true).open(path.with_extension("lock"))?;
         tokio::task::spawn_blocking(|| lock.lock().map(|()| Self { path, _lock: lock })).await?
     }
 

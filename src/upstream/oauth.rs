@@ -60,7 +60,13 @@ impl<'c> AsyncHttpClient<'c> for TokenEndpoint {
             let response = self.http.execute(request).await.map_err(net::cause)?;
             let status = Some(response.status()).filter(|status| !status.is_server_error() && status.as_u16() != 429);
             let head = http::Response::builder().status(status.ok_or(format!("it answered {}", response.status()))?);
-            head.body(net::read_small(response).await?.into()).map_err(|error| error.to_string())
+            let mut body: serde_json::Value =
+                serde_json::from_slice(&net::read_small(response).await?).unwrap_or_default();
+            // Microsoft Entra's first endpoint writes the lifetime as text.
+            if let Some(seconds) = body["expires_in"].as_str().and_then(|text| text.parse::<u64>().ok()) {
+                body["expires_in"] = seconds.into();
+            }
+            head.body(body.to_string().into()).map_err(|error| error.to_string())
         };
         Box::pin(async { send.await.map_err(std::io::Error::other) })
     }

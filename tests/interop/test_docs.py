@@ -115,8 +115,9 @@ def test_the_tutorial_runs_as_written(strait, tmp_path):
 
         # What the IDE does with the entry.
         entry = json.loads((strait.folder / ".vscode/mcp.json").read_text())["servers"]["shop"]
+        assert "--locked" in entry["args"]
         assert entry["env"] == {"SHOP_URL": "${input:SHOP_URL}"}
-        launch = Launch(entry["command"], [*entry["args"], "--locked"], str(tmp_path), strait.env)
+        launch = Launch(entry["command"], entry["args"], str(tmp_path), strait.env)
         person = Person()
         with python_agent(launch, person=person) as agent:
             assert agent.tools.keys() == {"get_order", "create_refund"}

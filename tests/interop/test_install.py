@@ -1,4 +1,4 @@
-"""`cargo install`, from git or from the package, gives a binary that needs nothing from the checkout."""
+"""A binary installed from git or from the package needs nothing from the checkout."""
 
 import os
 import shutil

@@ -77,6 +77,13 @@ fn faults_in_the_answers_are_found() {
 }
 
 #[test]
+fn list_under_another_key_is_no_empty_success() {
+    let shop = Api::start();
+    shop.answer(Answer::json(json!({"items": [{"id": "ord_1"}], "next_cursor": null})));
+    assert_finds(&doctor(&Project::shop(&shop), &["--claim", "tenant=acme"], 1), "schema_mapping", "medium");
+}
+
+#[test]
 fn broken_store_is_found_and_the_plan_stops_at_the_constraints() {
     let (_api, project) = garden();
     project.write("store.db", "These are notes, and no database. ".repeat(200));

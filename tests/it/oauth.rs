@@ -266,3 +266,13 @@ async fn secret_file_that_changes_is_picked_up() {
     get_bed(&agent).await.data();
     assert_eq!(bearers(&api), ["first", "other"]);
 }
+
+#[tokio::test]
+async fn loopback_endpoint_gets_the_secret_past_any_proxy_and_may_give_its_lifetime_as_text() {
+    let (api, endpoint, proxy) = (Api::start(), Api::start(), Api::start());
+    endpoint.answer(Answer::json(json!({"access_token": "granted", "token_type": "Bearer", "expires_in": "3599"})));
+    let project = project(&api, &endpoint, "client_credentials", GET_BED).env("HTTP_PROXY", &proxy.url());
+    get_bed(&Agent::connect(&project).await).await.data();
+    endpoint.take_one();
+    assert_eq!(bearers(&proxy), ["granted"]);
+}

@@ -258,3 +258,15 @@ async fn emptied_list_that_no_rule_reads_is_not_found() {
     agent.call("get_bed", json!({"id": "b1"})).await.data();
     assert_eq!(api.take_lines(), ["GET /beds", "GET /beds", "GET /beds/b1"]);
 }
+
+#[tokio::test]
+async fn claims_of_any_type_come_from_one_variable() {
+    let api = Api::start();
+    let rule = r#", allow: [{if: caller.claims.rows == 3 && caller.claims.soil == "clay"}]}"#;
+    let project = Project::new(&api, GARDEN, &crate::support::GET_BED.replace('}', rule));
+    Agent::connect(&project.env("STRAIT_CLAIM", "soil=clay,rows:=3"))
+        .await
+        .call("get_bed", json!({"id": "b"}))
+        .await
+        .data();
+}

@@ -122,16 +122,35 @@ async fn call_under_way_outlives_its_tool_and_a_stop() {
 }
 
 #[tokio::test]
-async fn stop_gives_up_on_a_hanging_call_and_still_records_it() {
-    let desk = desk();
-    desk.api.answer(Answer::hang());
-    let server = Arc::new(Server::start(&desk.project, &["--grace", "50ms"]).await);
-    let agent = Agent::join(Way::Http, &server, &[]).await;
-    let _call = agent.begin("read", json!({"id": "1"})).await;
-    desk.api.next_request().await;
-    server.signal("TERM");
-    assert_eq!(server.ended().await, Some(0));
-    assert_eq!(column(&desk.audit().into(), "code"), ["cancelled"]);
+async fn stop_gives_up_on_hanging_calls_and_still_answers_and_records_them() {
+    for way in Way::ALL {
+        let desk = desk();
+        desk.api.answer(Answer::hang());
+        let agent = Agent::connect_by(way, &desk.project, &["--grace", "50ms"]).await;
+        let stop = async {
+            desk.api.next_request().await;
+            desk.api.next_request().await;
+            agent.signal("TERM");
+        };
+        let (read, write, ()) =
+            tokio::join!(agent.call("read", json!({"id": "1"})), agent.call("open", json!({})), stop);
+        assert_eq!([read.code(), write.code()], ["timeout", "outcome_unknown"], "{way:?}");
+        assert_eq!(desk.states(), ["unknown"]);
+        eventually("the lines", || (desk.audit().len() == 3).then_some(())).await;
+    }
+}
+
+#[tokio::test]
+async fn promoted_shadow_is_enforced() {
+    let api = Api::start();
+    let project = Project::new(&api, GARDEN, GET_BED);
+    project.write("selections/next.yaml", project.read(SELECTION).replace("get_bed", "read_bed"));
+    let mut agent = Agent::connect_by(Way::Stdio, &project, &["--shadow", "selections/next.yaml"]).await;
+    std::fs::rename(project.path("selections/next.yaml"), project.path(SELECTION)).unwrap();
+    agent.reload().await;
+    agent.refresh().await;
+    assert_eq!(agent.tool_names(), ["read_bed"]);
+    assert_contains(&agent.log(), "without the shadow");
 }
 
 #[tokio::test(flavor = "multi_thread")]

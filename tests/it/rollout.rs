@@ -97,6 +97,7 @@ async fn replay_lists_what_would_change_and_what_it_cannot_judge() {
     );
     assert_eq!(found["changes"][1]["request_ids"], json!([large.envelope["meta"]["request_id"]]));
     assert_eq!(column(&found["gaps"], "reason"), ["an argument is masked"]);
+    project.run(&["replay", SELECTION, "audit.jsonl", "--deny-warnings"]).exits(1);
     shop.assert_untouched();
 
     project.write("notes.txt", "not an audit file\n");

@@ -203,6 +203,8 @@ async fn usual_call_is_answered_and_an_unusual_one_refused_just_as_rmcp_does() {
     let meta = "/params/_meta/io.modelcontextprotocol~1";
     for (place, value) in [
         ("/jsonrpc", json!("1.0")),
+        ("", json!(["2.0", 1, "tools/call", call["params"]])),
+        ("/params", json!(["get_bed", {"id": "b1"}, call["params"]["_meta"]])),
         ("/id", json!(null)),
         ("/method", json!("tools/list")),
         ("/params/arguments", json!([])),

@@ -67,6 +67,7 @@ fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duratio
 impl Case {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         serde_path_to_error::deserialize(crate::load::read_yaml(path)?)
+            .map(Option::unwrap_or_default)
             .map_err(|error| anyhow::anyhow!("{}: {error}", path.display()))
     }
 

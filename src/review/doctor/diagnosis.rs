@@ -104,7 +104,7 @@ fn diagnose(checks: &[Check]) -> Diagnosis {
 impl Report {
     pub fn new(mut checks: Vec<Check>, case: Case, rollback_state: String) -> Self {
         checks.extend(case.checks());
-        let (diagnosis, count) = (diagnose(&checks), checks.len());
+        let (mut diagnosis, count) = (diagnose(&checks), checks.len());
         let lines = |checks: &[Check], status| {
             let found = checks.iter().filter(|check| check.status == status);
             Vec::from_iter(found.map(|check| format!("{}: {}", check.check, check.detail)))
@@ -124,6 +124,9 @@ impl Report {
                 }
                 None => (Status::Passed, "as the case needs".into()),
             };
+            if status == Status::Failed && checks[..count].iter().all(|check| check.status != Status::Failed) {
+                (diagnosis.confidence, diagnosis.summary) = (Level::Low, "Evidence that the case asks for is missing.");
+            }
             checks.push(Check::new(format!("success:{name}"), status, detail));
         }
         let [passed, failed, skipped] =

@@ -79,7 +79,7 @@ fn actions(layer: Layer, gaps: &[String]) -> Vec<Action> {
                 "which credential, grant or claim is missing",
             ),
             action(
-                "Replace the credential or grant what is missing. A secret in a file is picked up at once; one in the environment needs a restart.",
+                "Replace the credential, grant what is missing, or restore the issuer. A secret in a file is picked up at once; one in the environment needs a restart.",
                 (Medium, Operator, 15),
                 "the examples are no longer refused",
             ),

@@ -19,13 +19,15 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const EXAMPLES_AT_ONCE: usize = 4;
 
 fn messages<'d>(found: impl IntoIterator<Item = &'d Diagnostic>) -> String {
-    Vec::from_iter(found.into_iter().map(|each| format!("{} ({})", each.message, each.code))).join("; ")
+    let all: indexmap::IndexSet<_> =
+        found.into_iter().map(|each| format!("{} ({})", each.message, each.code)).collect();
+    Vec::from_iter(all).join("; ")
 }
 
 fn layer_of(code: Code) -> Layer {
     use Code::*;
     match code {
-        UnreadableFile | HashMismatch | InvalidDocument | InvalidOverlay | UnknownOperation => Layer::Spec,
+        UnreadableFile | HashMismatch | InvalidDocument | InvalidOverlay => Layer::Spec,
         MissingScopes | ExcludedOperation => Layer::Authorization,
         InvalidName | MissingRisk | InvalidExample => Layer::ToolDesign,
         _ => Layer::SchemaMapping,

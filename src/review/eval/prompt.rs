@@ -86,6 +86,20 @@ impl Prompt {
                     suggest(name, requests())
                 );
             }
+            if let Some(tool) = prompt.tool.as_ref().map(|name| &catalog.tools[name]) {
+                let known = || tool.input.check.schema.properties.keys().map(String::as_str);
+                for name in prompt.args.iter().flat_map(Map::keys) {
+                    ensure!(
+                        known().any(|known| known == name),
+                        "{at}: there is no argument `{name}`; {}",
+                        suggest(name, known())
+                    );
+                }
+                let lacks = tool.scopes.iter().find(|scope| !prompt.scopes.contains(scope));
+                lacks.map_or(Ok(()), |scope| {
+                    Err(anyhow!("{at}: the model would not see `{}`; add `{scope}` to `scopes`", tool.name))
+                })?;
+            }
             ensure!(
                 prompt.tool.is_some() || (prompt.args.is_none() && prompt.error.is_none()),
                 "{at}: `args` and `error` need a `tool`"
