@@ -69,7 +69,9 @@ fn compile(selection: &str, document: &[u8]) -> Option<Catalog> {
     source.located().iter().for_each(|each| drop(each.render()));
     let catalog = catalog?;
     for tool in catalog.tools.values() {
-        [Dialect::Openai, Dialect::Anthropic, Dialect::Gemini].map(|dialect| tool.definition(dialect));
+        for dialect in [Dialect::Openai, Dialect::Anthropic, Dialect::Gemini] {
+            tool.definition(dialect);
+        }
         let _ = tool.input.accept(&tool.schemas, Arguments::new(), Dialect::Mcp);
     }
     let lock = Lock::new(&catalog, selection);
@@ -112,7 +114,9 @@ fn answer(tool: &str, status: u16, (name, value): (&'static str, &[u8]), body: &
     let (status, headers) =
         (status.try_into().unwrap(), [(http::HeaderName::from_static(name), value)].into_iter().collect());
     let tool = &GATEWAY.catalog.tools[tool];
-    let text =
-        json!(GATEWAY.answered(tool, Response { status, headers, body: body.to_vec().into(), secrets })).to_string();
+    let text = String::from_utf8(
+        GATEWAY.answered(tool, Response { status, headers, body: body.to_vec().into(), secrets }).to_bytes().unwrap(),
+    )
+    .unwrap();
     assert!(text.len() <= tool.output.max_bytes && !text.contains(SECRET), "{text}");
 }

@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use bytes::Bytes;
+
 use crate::{
     compile::{Arena, Compiler, lint},
     contract::{Catalog, Dialect, Secret},
@@ -14,6 +16,9 @@ use crate::{
     text, yaml,
 };
 
+#[cfg(target_os = "linux")]
+const HUGE_PAGE: usize = 2 << 20;
+
 /// Reads one byte past the limit, so that the parser can name it.
 pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let file = std::fs::File::open(path)?;
@@ -21,6 +26,19 @@ pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize + 1);
     file.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// A large document goes into huge pages of its own: filling small ones took a fifth of a start.
+fn read_pinned(path: &Path) -> io::Result<Bytes> {
+    #[cfg(target_os = "linux")]
+    if let size @ HUGE_PAGE..=yaml::MAX_BYTES = path.metadata()?.len() as usize {
+        let mut pages = memmap2::MmapMut::map_anon(size.next_multiple_of(HUGE_PAGE))?;
+        // The allocator turns them off for the whole process, to keep its own heap small. Both calls are only advice.
+        let _ = (rustix::thread::disable_transparent_huge_pages(false), pages.advise(memmap2::Advice::HugePage));
+        std::fs::File::open(path)?.read_exact(&mut pages[..size])?;
+        return Ok(Bytes::from_owner(pages).slice(..size));
+    }
+    read_file(path).map(Bytes::from)
 }
 
 pub fn read_yaml(path: &Path) -> anyhow::Result<serde_json::Value> {
@@ -37,25 +55,25 @@ pub struct Source {
     pub diagnostics: Diagnostics,
     /// The pinned files that it names, whether or not they could be read.
     pub files: Vec<PathBuf>,
-    read: fn(&Path) -> io::Result<Vec<u8>>,
+    read: fn(&Path) -> io::Result<Bytes>,
     /// A document to try in place of the pinned one. What is compiled from it is only ever compared, never served.
-    trial: Option<Vec<u8>>,
+    trial: Option<Bytes>,
 }
 
 impl Source {
     pub fn open(path: &Path) -> anyhow::Result<Self> {
         let fault = |why: String| anyhow::anyhow!("cannot read the selection {}: {why}", path.display());
         let bytes = read_file(path).map_err(|error| fault(format!("{error}; `strait init DOCUMENT` writes one")))?;
-        Ok(Self::new(path, text::decode(&bytes).map_err(|why| fault(why.into()))?.into(), read_file))
+        Ok(Self::new(path, text::decode(&bytes).map_err(|why| fault(why.into()))?.into(), read_pinned))
     }
 
-    pub fn new(path: &Path, text: String, read: fn(&Path) -> io::Result<Vec<u8>>) -> Self {
+    pub fn new(path: &Path, text: String, read: fn(&Path) -> io::Result<Bytes>) -> Self {
         Self { path: path.into(), text, diagnostics: Diagnostics::default(), read, files: Vec::new(), trial: None }
     }
 
     /// The same selection over another document.
     pub fn on_trial(&self, document: Vec<u8>) -> Self {
-        Self { trial: Some(document), ..Self::new(&self.path, self.text.clone(), self.read) }
+        Self { trial: Some(document.into()), ..Self::new(&self.path, self.text.clone(), self.read) }
     }
 
     /// The selection with its variables filled in, and the paths of its secrets and certificates made whole.
@@ -117,7 +135,7 @@ impl Source {
         );
     }
 
-    fn pinned(&mut self, path: &Path, pin: &str, at: &At) -> Option<Vec<u8>> {
+    fn pinned(&mut self, path: &Path, pin: &str, at: &At) -> Option<Bytes> {
         let path = self.beside(path);
         self.files.push(path.clone());
         let bytes = (self.read)(&path).map_err(|error| {

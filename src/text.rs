@@ -29,13 +29,19 @@ pub fn one_line(text: &str) -> String {
 
 /// Writes each character that a reader could not see, or that could drive a terminal, as a JSON escape.
 pub fn escape_invisible(text: &str) -> String {
-    static INVISIBLE: std::sync::LazyLock<Option<regex::Regex>> =
-        std::sync::LazyLock::new(|| regex::Regex::new(r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]").ok());
     let escape =
         |found: &regex::Captures<'_>| found[0].encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect::<String>();
-    INVISIBLE
-        .as_ref()
-        .map_or_else(|| text.escape_default().collect(), |pattern| pattern.replace_all(text, escape).into())
+    regex::regex!(r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]").replace_all(text, escape).into()
+}
+
+/// A path template with `mark` in place of each variable.
+pub fn without_variables(path: &str, mark: &str) -> String {
+    Vec::from_iter(path.split(['{', '}']).step_by(2)).join(mark)
+}
+
+/// Text as it is, and any other value as JSON.
+pub fn of_value(value: &serde_json::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
 }
 
 /// The text of a file in UTF-8, or in UTF-16 with a byte order mark.

@@ -59,12 +59,12 @@ impl Call {
         if !lacking.is_empty() {
             anstream::eprintln!("{} refuses this caller without {lacking}", tool.name);
         }
-        let needs_store = tool.risk.is_write() || tool.confirm.is_some();
+        let needs_store = tool.needs_store();
         block_on(async {
             let shared = if self.dry_run {
                 Shared::bare(dialect)?.into()
             } else {
-                self.storage.shared(dialect, needs_store).await?
+                self.storage.shared(self.storage.store.open().await, dialect, needs_store)?
             };
             let gateway = Gateway::new(catalog, shared);
             gateway.ready(!self.dry_run).map_err(anyhow::Error::msg)?;

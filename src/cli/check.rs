@@ -29,7 +29,7 @@ impl Check {
     pub(super) fn run(self, shell: &Shell) -> Outcome {
         let (mut passed, mut diagnostics) = (true, Vec::new());
         for path in &self.selections {
-            let Ok(mut source) = Source::open(path).inspect_err(|error| anstream::eprintln!("error: {error}")) else {
+            let Ok(mut source) = Source::open(path).inspect_err(|error| super::log::fail(error)) else {
                 passed = false;
                 continue;
             };

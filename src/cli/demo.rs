@@ -27,7 +27,8 @@ impl Demo {
                 let shop = demo::Shop::start(Shared::temporary(folder.path()).await?.into()).await?;
                 return demo::tour(&shop, &mut |line| print(line)).await;
             }
-            let shop = demo::Shop::start(self.storage.shared(Dialect::Mcp, true).await?).await?;
+            let shop =
+                demo::Shop::start(self.storage.shared(self.storage.store.open().await, Dialect::Mcp, true)?).await?;
             anstream::eprintln!("the shop API is at {}", shop.url);
             let mut caller = self.local.caller();
             caller.scopes.insert("refunds:write".into());

@@ -22,7 +22,7 @@ pub struct LocalCaller {
     #[arg(long, env = "STRAIT_SUBJECT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub subject: Option<String>,
     /// A claim of the caller, as text; write K:=JSON for another type; repeat it for more
-    #[arg(long = "claim", env = "STRAIT_CLAIM", value_name = "K=V", value_parser = |text: &str| claims(text).map(|_| text.to_owned()))]
+    #[arg(long = "claim", env = "STRAIT_CLAIM", value_name = "K=V", value_parser = checked)]
     pub claims: Vec<String>,
     /// A scope that the caller holds; repeat it for more
     #[arg(long = "scope", env = "STRAIT_SCOPE", value_name = "SCOPE")]
@@ -39,22 +39,27 @@ fn claim(text: &str) -> Result<(String, Value), &'static str> {
 }
 
 /// One claim, or several with commas between them, as an environment variable needs.
-fn claims(text: &str) -> Result<Vec<(String, Value)>, &'static str> {
+fn parts(text: &str) -> Vec<&str> {
     let is_list =
         std::env::var("STRAIT_CLAIM").is_ok_and(|set| set == text) && text.split(',').all(|part| part.contains('='));
-    if is_list { text.split(',').map(claim).collect() } else { Ok(vec![claim(text)?]) }
+    if is_list { text.split(',').collect() } else { vec![text] }
+}
+
+fn checked(text: &str) -> Result<String, &'static str> {
+    parts(text).into_iter().try_for_each(|part| claim(part).map(drop)).map(|()| text.into())
 }
 
 impl LocalCaller {
     pub fn caller(&self) -> Caller {
         let scopes = self.scopes.iter().flat_map(|scopes| scopes.split([' ', ','])).filter(|scope| !scope.is_empty());
-        let claims: Map<_, _> = self.claims.iter().flat_map(|text| claims(text).unwrap_or_default()).collect();
+        let claims: Map<_, _> = self.claims.iter().flat_map(|text| parts(text)).flat_map(claim).collect();
         Caller::new(None, self.subject.as_deref(), scopes.map(String::from).collect(), claims)
     }
 
     /// The flags that give this caller.
     pub fn arguments(&self) -> Vec<String> {
-        let given = [("--subject", self.subject.as_slice()), ("--claim", &self.claims), ("--scope", &self.scopes)];
+        let claims: Vec<_> = self.claims.iter().flat_map(|text| parts(text)).map(String::from).collect();
+        let given = [("--subject", self.subject.as_slice()), ("--claim", &claims), ("--scope", &self.scopes)];
         given
             .into_iter()
             .flat_map(|(flag, values)| values.iter().flat_map(move |value| [flag.into(), value.clone()]))

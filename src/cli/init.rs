@@ -56,7 +56,7 @@ impl Init {
     pub(super) fn run(self, shell: &Shell) -> Outcome {
         let web = pin::web_address(&self.document);
         ensure!(
-            web.as_ref().is_none_or(|url| url.username().is_empty()),
+            web.as_ref().is_none_or(|url| url.username().is_empty() && url.password().is_none()),
             "the URL holds a credential; use --username and --password-env"
         );
         if let Some((fault, fix)) =

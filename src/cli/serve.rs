@@ -81,9 +81,14 @@ impl Serve {
             has_issuer: self.issuer.is_some(),
             files: Vec::new(),
         };
-        let catalogs = loader.compile()?;
         block_on(async {
-            let shared = self.storage.shared(loader.dialect, catalogs.real.iter().any(Catalog::needs_store)).await?;
+            // Opening a store mostly waits, so the selections are compiled meanwhile.
+            let store = self.storage.store.clone();
+            let opening = tokio::spawn(async move { store.open().await });
+            let (catalogs, loader) = tokio::task::spawn_blocking(|| (loader.compile(), loader)).await?;
+            let catalogs = catalogs?;
+            let needs_store = catalogs.real.iter().any(Catalog::needs_store);
+            let shared = self.storage.shared(opening.await?, loader.dialect, needs_store)?;
             let live = Live::new(loader.serve(catalogs, &shared, None)?);
             let mut access = Access { issuer: None, hosts: self.allow_host, metrics: self.metrics };
             if let Some((issuer, audience)) = self.issuer.as_ref().zip(self.audience.as_ref()) {

@@ -15,7 +15,7 @@ use crate::{
     store::{Address, Store},
 };
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct StoreFlag {
     /// The ledger and approvals: sqlite://FILE or postgres://… [default: in the state folder]
     #[arg(long, env = "STRAIT_STORE", hide_env_values = true, value_name = "URL")]
@@ -28,7 +28,7 @@ impl StoreFlag {
     }
 
     pub async fn open(&self) -> anyhow::Result<Store> {
-        let open = async { Store::open(&self.address()?, &Sealer::random_secret()?).await };
+        let open = async { Store::open(&self.address()?, Some(&Sealer::random_secret()?)).await };
         open.await.context("cannot open the store")
     }
 
@@ -52,9 +52,14 @@ pub struct Storage {
 
 impl Storage {
     /// Where the default folder cannot be written, goes on without it, unless `needs_store`.
-    pub async fn shared(&self, dialect: Dialect, needs_store: bool) -> anyhow::Result<Arc<Shared>> {
+    pub fn shared(
+        &self,
+        opened: anyhow::Result<Store>,
+        dialect: Dialect,
+        needs_store: bool,
+    ) -> anyhow::Result<Arc<Shared>> {
         let mut shared = Shared { traces: Traces::from_environment()?, ..Shared::bare(dialect)? };
-        shared.store = match self.store.open().await {
+        shared.store = match opened {
             Ok(store) => Some(store),
             Err(error) if self.store.store.is_some() => return Err(error),
             Err(error) if needs_store => anyhow::bail!("{error:#}; writes need one, so name a place with --store"),

@@ -141,7 +141,7 @@ impl Update {
 
 /// What a variable is called makes no difference to a route.
 fn only_in<'a>(these: &'a [Accounted], those: &[Accounted]) -> Vec<&'a Accounted> {
-    let route = |each: &Accounted| each.operation.split(['{', '}']).step_by(2).collect::<Vec<_>>().join("{}");
+    let route = |each: &Accounted| crate::text::without_variables(&each.operation, "{}");
     let known: std::collections::HashSet<_> = those.iter().map(route).collect();
     these.iter().filter(|each| !known.contains(&route(each))).collect()
 }

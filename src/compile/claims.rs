@@ -38,9 +38,6 @@ const STEERING_HEADERS: [&str; 9] = [
     "x-real-ip",
 ];
 
-/// The highest position in a list that a place may name.
-const MAX_POSITION: usize = 1000;
-
 pub enum Filler<'s> {
     Argument(&'s str, &'s Input),
     Server(Source),
@@ -143,17 +140,6 @@ impl<'d> Compiler<'d, '_> {
         at: &At,
     ) -> Option<Slot> {
         self.may_claim(claims, place, by_model, at).then_some(())?;
-        if matches!(place, Place::Body(Steps(steps)) if steps.iter().any(|step| matches!(step, Step::Index(index) if *index > MAX_POSITION)))
-        {
-            let fix = "put a number that is a field's name in double quotes";
-            self.diagnostics.add_key(
-                Code::UnknownPlace,
-                at,
-                format!("`{place}` has a position past {MAX_POSITION}"),
-                fix,
-            );
-            return None;
-        }
         match (claims.request.find(&self.lowering.schemas, place), undeclared) {
             (Ok(Found::Declared(slot)), _) => return Some(*slot),
             (Ok(Found::Undeclared), Some(types)) => {

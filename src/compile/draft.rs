@@ -242,13 +242,11 @@ fn inputs(candidates: &[Candidate], own: &[&str]) -> Vec<String> {
         let is_body = slot.place == Place::BODY;
         // A body that the document calls optional, and whose fields it requires, is seldom optional in fact.
         lines.extend((slot.required && !candidate.in_sent_object).then(|| "  required: true".into()));
-        let values = slot.schema.values.as_ref().map(|values| {
-            values
-                .iter()
-                .map(|value| value.as_str().map_or_else(|| value.to_string(), String::from))
-                .collect::<Vec<_>>()
-                .join(" | ")
-        });
+        let values = slot
+            .schema
+            .values
+            .as_ref()
+            .map(|values| values.iter().map(crate::text::of_value).collect::<Vec<_>>().join(" | "));
         let types = slot.schema.types.without(Types::NULL);
         let kind = values.unwrap_or_else(|| if types.is_any() { "any value".into() } else { types.to_string() });
         let about =

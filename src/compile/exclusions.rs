@@ -26,7 +26,7 @@ fn covers(pattern: &str, entry: &Entry<'_, '_>) -> bool {
 
 /// What a variable is called makes no difference to the route.
 fn segments(path: &str) -> Vec<String> {
-    let unnamed = |segment: &str| segment.split(['{', '}']).step_by(2).collect::<Vec<_>>().join("{}");
+    let unnamed = |segment: &str| crate::text::without_variables(segment, "{}");
     path.split('/').filter(|segment| !segment.is_empty()).map(unnamed).collect()
 }
 

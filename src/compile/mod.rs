@@ -84,14 +84,16 @@ impl<'d, 't> Compiler<'d, 't> {
         let rate = self.call_rate(selection.rate, &At::top("rate")).unwrap_or(DEFAULT_RATE);
         let mut tools = Vec::new();
         for (name, tool) in &selection.tools {
-            let compiled = self.tool(name, tool, &At::top("tools").key(name));
-            tools.extend(compiled.filter(|_| tool.enabled != Some(false)));
+            tools.extend(self.tool(name, tool, &At::top("tools").key(name)));
         }
         self.check_shared_places();
         self.check_guarded_reads();
         self.check_unused_lookups();
-        let caller_reads = caller_paths(tools.iter().flat_map(Tool::expressions));
+        // The ledger knows a caller by these, so switching a tool off must not change them.
         let identity = caller_paths(tools.iter().flat_map(Tool::scoping));
+        tools.retain(|tool| selection.tools[&tool.name].enabled != Some(false));
+        let caller_reads = caller_paths(tools.iter().flat_map(Tool::expressions));
+
         let schemas = Arc::new(std::mem::take(&mut self.lowering.schemas));
         let tools = tools.into_iter().map(|mut tool| {
             tool.schemas = schemas.clone();

@@ -83,7 +83,7 @@ impl<'d> Compiler<'d, '_> {
     /// A lookup is a tool with no arguments of its own: its bindings read those of the tool that it serves.
     fn lookup(&mut self, name: &str, written: &selection::Lookup, names: &Names<'_>) -> Option<Tool> {
         let at = &At::top("lookups").key(name);
-        if !is_argument_name(name) || VARIABLES.contains(&name) {
+        if !is_argument_name(name) || VARIABLES.contains(&name) || crate::expr::TYPE_NAMES.contains(&name) {
             self.diagnostics.add_key(
                 Code::InvalidName,
                 at,
@@ -92,7 +92,15 @@ impl<'d> Compiler<'d, '_> {
             );
         }
         let (entry, operation) = self.operation(&written.operation, at)?;
-        if written.risk.map_or(!entry.is_safe(), Risk::is_write) {
+        if written.output.max_bytes.is_some() {
+            self.diagnostics.add_key(
+                Code::UnknownKey,
+                &at.key("output").key("max_bytes"),
+                "a lookup has no result to limit",
+                "remove it",
+            );
+        }
+        if entry.method == "DELETE" || written.risk.map_or(!entry.is_safe(), Risk::is_write) {
             let fix = "choose a GET; if this operation only reads, add `risk: read_only`";
             self.diagnostics.add(
                 Code::MissingRisk,

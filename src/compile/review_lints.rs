@@ -2,7 +2,6 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
 use serde_json::Value;
 
 use super::snake_case;
@@ -145,12 +144,11 @@ fn sensitive(value: &Value) -> Option<String> {
     static SECRETS: LazyLock<Vec<Protection>> = LazyLock::new(|| {
         BUILT_IN_PROTECTIONS.iter().filter_map(|(name, pattern)| Protection::new(name, pattern).ok()).collect()
     });
-    static PERSONAL: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?-u)[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}|\b\d{3}-\d\d-\d{4}\b").ok());
+    let personal = regex::regex!(r"(?-u)[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}|\b\d{3}-\d\d-\d{4}\b");
     let is_real =
         |found: regex::Match<'_>| !["example", ".test", ".invalid"].iter().any(|mark| found.as_str().contains(mark));
     match value {
-        Value::String(text) if PERSONAL.as_ref()?.find_iter(text).any(is_real) => Some("personal data".into()),
+        Value::String(text) if personal.find_iter(text).any(is_real) => Some("personal data".into()),
         Value::String(text) => {
             SECRETS.iter().find(|secret| secret.is_in(text)).map(|secret| format!("a secret ({})", secret.name))
         }

@@ -6,10 +6,7 @@ use crate::{contract::Rival, spec::Entry, text::fits};
 /// Each segment, with `*` for its variables.
 fn patterns(path: &str) -> Vec<String> {
     let route = path.split(['?', '#']).next().unwrap_or_default().trim_matches('/');
-    route
-        .split('/')
-        .map(|segment| segment.split(['{', '}']).step_by(2).collect::<Vec<_>>().join("*").to_lowercase())
-        .collect()
+    route.split('/').map(|segment| crate::text::without_variables(segment, "*").to_lowercase()).collect()
 }
 
 impl<'d, 't> Compiler<'d, 't> {

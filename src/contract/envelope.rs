@@ -125,6 +125,9 @@ pub struct Success {
     /// Travels beside the envelope, as MCP image content.
     #[serde(skip)]
     pub image: Option<Image>,
+    /// Stands for `data`: compact JSON that is known to fit, and to omit nothing.
+    #[serde(skip)]
+    pub text: Option<Vec<u8>>,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -164,6 +167,17 @@ impl Meta {
 pub struct Envelope {
     pub outcome: Result<Success, Failure>,
     pub meta: Meta,
+}
+
+impl Envelope {
+    pub fn to_bytes(&self) -> serde_json::Result<Vec<u8>> {
+        match &self.outcome {
+            Ok(Success { text: Some(data), .. }) => {
+                Ok([&br#"{"data":"#[..], data, br#","meta":"#, &serde_json::to_vec(&self.meta)?, b"}"].concat())
+            }
+            _ => serde_json::to_vec(self),
+        }
+    }
 }
 
 impl Serialize for Envelope {

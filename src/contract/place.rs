@@ -97,9 +97,9 @@ impl FromStr for Steps {
     }
 }
 
-/// `007` and `+7` are names: as positions they would not print back the same.
+/// `007` and `+7` are names: as positions they would not print back the same. So is a number past 1,000, such as an id.
 fn index(name: &str) -> Option<usize> {
-    name.parse().ok().filter(|index: &usize| index.to_string() == name)
+    name.parse().ok().filter(|index: &usize| *index <= 1_000 && index.to_string() == name)
 }
 
 impl fmt::Display for Steps {

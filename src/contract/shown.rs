@@ -280,7 +280,7 @@ impl Tree<'_> {
         for (keyword, value) in keywords {
             let count = value.as_array().map_or(0, Vec::len);
             let most = if self.dialect.is_strict() { STRICT_ENUM_VALUES } else { usize::MAX };
-            let text = value.as_str().map_or_else(|| value.to_string(), String::from);
+            let text = crate::text::of_value(&value);
             if self.dialect.takes(&keyword, &value) && count <= self.detail.enum_values.min(most).min(self.enum_room) {
                 self.enum_room -= count;
                 self.spend(keyword.len() + text.len() + 6);

@@ -27,7 +27,7 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn needs_store(&self) -> bool {
-        self.tools.values().any(|tool| tool.risk.is_write() || tool.confirm.is_some())
+        self.tools.values().any(|tool| tool.needs_store())
     }
 
     pub fn urls(&self) -> impl Iterator<Item = &BaseUrl> {
@@ -87,8 +87,7 @@ pub struct Deprecated {
 
 impl Deprecated {
     pub fn is_overdue(&self) -> bool {
-        // Both are written as ISO 8601, which sorts as text.
-        self.until.is_some_and(|until| until.to_string()[..] < jiff::Timestamp::now().to_string()[..10])
+        self.until.is_some_and(|until| until < jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date())
     }
 }
 
@@ -164,6 +163,10 @@ impl Tool {
         let rules =
             self.policy.allow.iter().map(|rule| &rule.condition).chain(self.spend.iter().map(|spend| &spend.amount));
         self.scoping().into_iter().chain(rules).chain(confirm).chain(errors).collect()
+    }
+
+    pub fn needs_store(&self) -> bool {
+        self.risk.is_write() || self.confirm.is_some()
     }
 
     pub fn reads_lookup(&self, expr: &Expr) -> bool {

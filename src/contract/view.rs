@@ -45,7 +45,12 @@ impl<'s> View<'s> {
     }
 
     pub fn property(&self, name: &str) -> Self {
-        let child = |object: &Schema| match (object.properties.get(name), object.others) {
+        // Comparing a few names is quicker than hashing one.
+        let declared = |object: &'s Schema| match object.properties.len() {
+            ..=16 => object.properties.iter().find(|(known, _)| *known == name).map(|(_, id)| id),
+            _ => object.properties.get(name),
+        };
+        let child = |object: &'s Schema| match (declared(object), object.others) {
             (Some(id), _) => *id,
             (None, Others::Allowed(id)) if object.patterned.is_empty() => id,
             (None, _) => Schemas::ANY,

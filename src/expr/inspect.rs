@@ -10,7 +10,8 @@ use super::run;
 /// A variable, then the fields below it.
 pub type Read = Vec<String>;
 
-const TYPE_NAMES: [&str; 10] = ["int", "uint", "double", "bool", "string", "bytes", "list", "map", "null_type", "type"];
+pub const TYPE_NAMES: [&str; 10] =
+    ["int", "uint", "double", "bool", "string", "bytes", "list", "map", "null_type", "type"];
 
 pub fn prepare(tree: &mut IdedExpr) -> Result<Vec<Read>, String> {
     let mut reads = Vec::new();

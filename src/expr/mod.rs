@@ -5,7 +5,7 @@ mod run;
 
 use std::sync::Arc;
 
-pub use self::inspect::Read;
+pub use self::inspect::{Read, TYPE_NAMES};
 
 /// The parser recurses, and rules are a line or two.
 const MAX_CHARS: usize = 4_000;
@@ -71,8 +71,8 @@ impl Expr {
         let read = |found: regex::Match<'_>| {
             found.as_str().parse().unwrap_or_else(|_| found.as_str().trim_matches(['"', '\'']).into())
         };
-        let pattern = regex::Regex::new(r#""[^"]*"|'[^']*'|-?\b[0-9]+(\.[0-9]+)?"#);
-        pattern.map(|pattern| pattern.find_iter(self.source()).map(read).collect()).unwrap_or_default()
+        let pattern = regex::regex!(r#""[^"]*"|'[^']*'|-?\b[0-9]+(\.[0-9]+)?"#);
+        pattern.find_iter(self.source()).map(read).collect()
     }
 
     /// Whether null is a value that the author wrote, and not just one that was read.

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Call, Permitted, Valid, errors, shape};
 use crate::{
-    contract::{Allow, CURSOR, Check, ErrorCode, Failure, Place, Tool},
+    contract::{Allow, CURSOR, Check, ErrorCode, Failure, Place, Tool, caller_paths},
     expr::Expr,
     observe::Decision,
 };
@@ -84,9 +84,9 @@ impl Call<'_> {
     async fn look_up(&mut self, lookup: &Tool) -> Result<Value, Failure> {
         let request = self.encode(lookup, None)?;
         // The model did not make this request, and is told nothing of what the API said to it.
-        let response =
-            self.send(lookup, &request).await.map_err(|failure| Failure { details: Box::default(), ..failure })?;
-        shape::answer(lookup, &response, false, |item| self.keeps(lookup, item)).map(|success| success.data)
+        let sent = self.send(lookup, &request).await;
+        let answer = sent.and_then(|response| shape::answer(lookup, &response, false, |item| self.keeps(lookup, item)));
+        answer.map(|success| success.data).map_err(|failure| Failure { details: Box::default(), ..failure })
     }
 
     pub(super) fn keeps(&self, tool: &Tool, item: &Value) -> Result<bool, Failure> {
@@ -98,7 +98,9 @@ impl Call<'_> {
     /// The value of a bound place, or none where the expression itself says `null`.
     pub(super) fn bound(&self, expr: &Expr, check: &Check, place: &Place) -> Result<Option<Value>, Failure> {
         let value = check.schema.types.coerce(&expr.value(|name| self.variable(name)).map_err(undecided)?);
-        if value.is_null() && expr.has_null() {
+        let has_null_claim =
+            || caller_paths([expr]).iter().any(|path| path.get(&self.caller.facts).is_some_and(Value::is_null));
+        if value.is_null() && expr.has_null() && !has_null_claim() {
             return Ok(None);
         }
         // An API reads an empty or missing tenant as every tenant.

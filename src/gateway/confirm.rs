@@ -105,9 +105,7 @@ impl<'c> Call<'c> {
         };
         let mut lines =
             vec![format!("Allow {} ({}) on {}?", self.tool.name, self.tool.risk, one_line(&self.gateway.catalog.name))];
-        lines.extend(summary.map(|summary| {
-            shorten(&one_line(&summary.as_str().map_or_else(|| summary.to_string(), String::from)), 1_000)
-        }));
+        lines.extend(summary.map(|summary| shorten(&one_line(&crate::text::of_value(&summary)), 1_000)));
         lines.extend(arguments.as_object().into_iter().flatten().map(|(name, value)| format!("  {name}: {value}")));
         Ok(lines.iter().map(|line| escape_invisible(line)).collect::<Vec<_>>().join("\n"))
     }

@@ -1,8 +1,8 @@
 //! An answer's bytes as JSON, text or a binary.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::borrow::Cow;
 
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use serde_json::Value;
 
 use crate::{
@@ -31,23 +31,27 @@ pub fn text(response: &Response) -> Cow<'_, str> {
     charset(response).unwrap_or(encoding_rs::UTF_8).decode(&response.body).0
 }
 
+pub fn has_long_integer(text: &str) -> bool {
+    // Any 19 digits hold a whole chunk of 10, which is quick to rule out.
+    text.as_bytes().chunks_exact(10).any(|chunk| chunk.iter().all(u8::is_ascii_digit))
+        && text.as_bytes().split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() >= 19)
+}
+
 /// Integers that may not fit 64 bits are read as text, where a float would round them.
 pub fn json(text: &str) -> Option<Value> {
-    static TOKEN: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|(-?[0-9]{19,})([0-9.eE+-]*)|[0-9][0-9.eE+-]*"#).ok());
-    if !text.as_bytes().split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() >= 19) {
+    if !has_long_integer(text) {
         return parse(text);
     }
     let quote = |found: &Captures<'_>| {
         if found.get(2).is_some_and(|rest| rest.is_empty()) { format!("\"{}\"", &found[0]) } else { found[0].into() }
     };
-    parse(&TOKEN.as_ref()?.replace_all(text, quote))
+    parse(&regex!(r#""(?:[^"\\]|\\.)*"|(-?[0-9]{19,})([0-9.eE+-]*)|[0-9][0-9.eE+-]*"#).replace_all(text, quote))
 }
 
 /// JSON allows half of a surrogate pair, as in an emoji that an API cut in two, and Rust's text does not.
 fn parse(text: &str) -> Option<Value> {
     serde_json::from_str(text).ok().or_else(|| {
-        let escapes = Regex::new(r"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)").ok()?;
+        let escapes = regex!(r"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)");
         serde_json::from_str(&escapes.replace_all(text, |found: &Captures<'_>| {
             if found.get(1).is_some() { "\u{fffd}".into() } else { found[0].to_owned() }
         }))

@@ -17,7 +17,8 @@ pub fn nobody() -> Caller {
 impl Gateway {
     /// What a read with no arguments makes of this answer to its first request.  Any later request fails.
     pub fn answered(&self, tool: &Tool, response: Response) -> Envelope {
-        let (caller, incoming, mut recording) = (nobody(), Incoming::default(), Recording::default());
+        let (caller, incoming, mut recording) =
+            (nobody(), Incoming { wants_text: true, ..Incoming::default() }, Recording::default());
         let mut call = self.begin(tool, &caller, &incoming);
         let limit = tool.paging.iter().map(|_| ("limit".into(), 1.into()));
         let valid = call.validate(Arguments::from_iter(limit)).unwrap();

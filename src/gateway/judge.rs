@@ -38,7 +38,7 @@ pub struct Judgement {
     pub request: Option<String>,
     /// Whether a person would be asked. This may be known where the verdict is not.
     asks: Option<bool>,
-    /// A cursor fits one contract alone, so a later page is judged as the first.
+    /// A cursor opens only under the server's own key, so a later page is judged as the first.
     had_cursor: bool,
 }
 

@@ -17,6 +17,8 @@ mod record;
 mod seal;
 mod send;
 mod shape;
+mod shared;
+mod verbatim;
 mod write;
 
 use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc};
@@ -24,63 +26,21 @@ use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc};
 use futures::FutureExt;
 use serde_json::Value;
 use tokio::time::Instant;
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio_util::sync::CancellationToken;
 
 use self::{admit::Admission, judge::Tape, position::Position};
 pub use self::{
     confirm::{Answer, Question},
     judge::{Difference, Judgement, Recording},
     seal::Sealer,
+    shared::Shared,
 };
 use crate::{
-    contract::{Arguments, Caller, Catalog, Dialect, Envelope, ErrorCode, Failure, Meta, Success, Tool},
-    observe::{Audit, Client, Line, Meter, Metrics, Trace, Traces},
+    contract::{Arguments, Caller, Catalog, Envelope, ErrorCode, Failure, Meta, Success, Tool},
+    observe::{Client, Line, Meter, Trace},
     store::{self, Store},
     upstream::{Api, Credential, Request, Secrets},
 };
-
-/// What all the gateways of a process have in common.
-pub struct Shared {
-    pub dialect: Dialect,
-    pub sealer: Sealer,
-    pub store: Option<Store>,
-    pub audit: Audit,
-    pub metrics: Metrics,
-    pub traces: Traces,
-    /// The calls under way, which the process waits for before it ends.
-    pub calls: TaskTracker,
-    /// That wait is over, so each of their requests times out now.
-    pub out_of_time: CancellationToken,
-}
-
-impl Shared {
-    /// With no store and no audit log, and a key for this process alone.
-    pub fn bare(dialect: Dialect) -> anyhow::Result<Self> {
-        let sealer = Sealer::new(Sealer::random_secret()?.as_bytes())?;
-        Ok(Self {
-            dialect,
-            sealer,
-            store: None,
-            audit: Audit::NONE,
-            metrics: Metrics::new(),
-            traces: Traces::default(),
-            calls: TaskTracker::new(),
-            out_of_time: CancellationToken::new(),
-        })
-    }
-
-    /// Hands over all that was recorded. The process is about to end.
-    pub fn flush(&self) {
-        self.audit.flush();
-        self.traces.flush();
-    }
-
-    /// With a store in a folder that will be thrown away.
-    pub async fn temporary(folder: &std::path::Path) -> anyhow::Result<Self> {
-        let store = Store::open(&store::Address::Sqlite(folder.join("store.db")), &Sealer::random_secret()?).await?;
-        Ok(Self { store: Some(store), ..Self::bare(Dialect::Mcp)? })
-    }
-}
 
 pub struct Gateway {
     pub catalog: Catalog,
@@ -100,6 +60,8 @@ pub struct Incoming {
     pub answer: Option<Answer>,
     pub cancel: CancellationToken,
     pub trace: Trace,
+    /// The envelope will only be written out, with [`Envelope::to_bytes`], so its `data` need not be a tree.
+    pub wants_text: bool,
 }
 
 pub struct Reply {
@@ -223,7 +185,7 @@ impl Gateway {
         call.add_key(&mut request, "WRITE_ID");
         let (mut shown, mut secrets) = (request.describe().to_string(), Secrets::default());
         self.api.add_secrets(&mut secrets);
-        secrets.scrub(&mut shown, 8);
+        secrets.scrub(&mut shown, project::SHORTEST_SECRET);
         serde_json::from_str(&shown).map_err(Failure::internal)
     }
 }
@@ -291,7 +253,11 @@ impl Call<'_> {
             return Box::pin(self.pages(paging, position)).await;
         }
         let response = self.send(self.tool, &permitted.request).await?;
-        self.shape(&response)
+        let room = || budget::room(self.tool.output.max_bytes, &self.meta).saturating_sub(r#"{"data":}"#.len());
+        match self.incoming.wants_text.then(|| verbatim::data(self.tool, &response, room())).flatten() {
+            None => self.shape(&response),
+            text => Ok(Success { text, ..Success::default() }),
+        }
     }
 
     fn end(mut self, outcome: Option<Outcome>) -> Option<Reply> {
@@ -302,6 +268,9 @@ impl Call<'_> {
 
     /// The outcome within the tool's budget, less `spare` bytes.
     fn fit(&mut self, outcome: Outcome, spare: usize) -> Outcome {
+        if outcome.as_ref().is_ok_and(|success| success.text.is_some()) {
+            return outcome;
+        }
         let outcome = outcome.map_err(|failure| self.conceal(failure));
         let room = budget::room(self.tool.output.max_bytes - spare, &self.meta);
         let mut outcome = outcome.and_then(|mut success| budget::fit(&mut success, room).map(|()| success));

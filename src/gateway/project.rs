@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// A shorter secret, such as the password `admin`, occurs in honest data too.
-const SHORTEST_SECRET: usize = 8;
+pub const SHORTEST_SECRET: usize = 8;
 
 /// The way to a value. It is written out only when there is something to say about it.
 #[derive(Clone, Copy)]

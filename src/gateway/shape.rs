@@ -146,7 +146,7 @@ pub fn answer(
     // After the filter, or the difference would tell of another caller's record.
     check_strictly(tool, response)?;
     match (!for_model && output.pick == Pick::All) || projection.keep(&mut data, &view, &output.pick, Trail::Data) {
-        true => Ok(Success { data, omitted: projection.omitted, image, next_cursor: None }),
+        true => Ok(Success { data, omitted: projection.omitted, image, ..Success::default() }),
         false => Err(unusable(tool)),
     }
 }

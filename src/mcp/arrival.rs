@@ -45,9 +45,10 @@ impl Arrival<'_> {
         let name = self.client.as_ref().map(|info| shorten(&format!("{} {}", info.name, info.version), 100));
         Incoming {
             client: Client { name, model: self.told("model"), step: self.told("step") },
-            answer: None,
             cancel,
             trace,
+            answer: None,
+            wants_text: false,
         }
     }
 
@@ -57,7 +58,7 @@ impl Arrival<'_> {
             |key: &str| key.rsplit(['/', '.', '_', '-']).next().is_some_and(|last| last.eq_ignore_ascii_case(word));
         let (_, value) =
             self.meta.iter().find(|(key, value)| is_named(key) && (value.is_string() || value.is_number()))?;
-        Some(shorten(&value.as_str().map_or_else(|| value.to_string(), String::from), 100))
+        Some(shorten(&crate::text::of_value(value), 100))
     }
 }
 

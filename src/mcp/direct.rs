@@ -16,13 +16,17 @@ use rmcp::model::{JsonRpcVersion2_0, ProgressToken, ProtocolVersion, RequestId, 
 use serde::Deserialize;
 use serde_json::{json, value::RawValue};
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
 use super::{
     Live, Served,
     arrival::{self, Arrival},
     handler::{PROGRESS_EVERY, cancelled, image, progress},
 };
-use crate::contract::{Arguments, Caller, Envelope};
+use crate::{
+    contract::{Arguments, Caller, Envelope},
+    gateway::Incoming,
+};
 
 const VERSION: ProtocolVersion = ProtocolVersion::V_2026_07_28;
 const METHOD: &str = "tools/call";
@@ -114,7 +118,7 @@ pub async fn answer(
         version: Some(VERSION),
         client: meta.client_info(),
     };
-    let incoming = arrival.begin(&live.shared.traces, live.abandoned.child_token());
+    let incoming = Incoming { wants_text: true, ..arrival.begin(&live.shared.traces, CancellationToken::new()) };
     // A client that leaves cancels the call, which still runs to its audit line in a task of its own.
     let (leaving, caller) = (incoming.cancel.clone().drop_guard(), caller.clone());
     let mut call = tokio::spawn(async move {
@@ -151,11 +155,23 @@ fn with_progress(token: ProgressToken, response: impl Future<Output = String> + 
 }
 
 /// The JSON-RPC response. The envelope is written once, and stands in it twice: as text and as JSON.
-fn written(id: &RequestId, mut envelope: Envelope) -> serde_json::Result<String> {
-    let image = image(&mut envelope).map(|image| format!(",{}", json!(image))).unwrap_or_default();
-    let (id, json, failed) = (serde_json::to_string(id)?, serde_json::to_string(&envelope)?, envelope.outcome.is_err());
-    let text = serde_json::to_string(&json)?;
-    Ok(format!(
-        r#"{{"jsonrpc":"2.0","id":{id},"result":{{"resultType":"complete","content":[{{"type":"text","text":{text}}}{image}],"structuredContent":{json},"isError":{failed}}}}}"#
-    ))
+fn written(id: &RequestId, mut envelope: Envelope) -> Option<String> {
+    let (image, json) = (image(&mut envelope), envelope.to_bytes().ok()?);
+    let mut out = Vec::with_capacity(json.len() * 5 / 2 + 200);
+    out.extend(br#"{"jsonrpc":"2.0","id":"#);
+    serde_json::to_writer(&mut out, id).ok()?;
+    out.extend(br#","result":{"resultType":"complete","content":[{"type":"text","text":""#);
+    // Compact JSON has no control character, so only these two need an escape.
+    for byte in &json {
+        if matches!(byte, b'"' | b'\\') {
+            out.push(b'\\');
+        }
+        out.push(*byte);
+    }
+    let image = image.map(|image| format!(",{}", json!(image))).unwrap_or_default();
+    let end = if envelope.outcome.is_err() { r#","isError":true}}"# } else { r#","isError":false}}"# };
+    [br#""}"#, image.as_bytes(), br#"],"structuredContent":"#, &json, end.as_bytes()]
+        .iter()
+        .for_each(|part| out.extend_from_slice(part));
+    String::from_utf8(out).ok()
 }

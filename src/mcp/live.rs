@@ -43,7 +43,7 @@ impl Live {
     pub fn replace(&self, served: Served) {
         self.served.store(served.into());
         self.changes.send_replace(());
-        for peer in self.open_peers().iter().cloned() {
+        for peer in self.open_peers().clone() {
             tokio::spawn(async move { peer.notify_tool_list_changed().await });
         }
     }

@@ -92,7 +92,7 @@ impl Metrics {
 
     /// With no meter, the tool is unknown, and its name is the caller's text.
     pub fn count(&self, meter: Option<&Meter>, line: &Line<'_>) {
-        let unknown = meter.is_none().then(|| tool_labels("", "", String::new())).unwrap_or_default();
+        let unknown = if meter.is_none() { tool_labels("", "", String::new()) } else { Default::default() };
         let labels = meter.map_or(&unknown, |meter| &meter.labels);
         let add = |counters: &Counters, more: Option<(&'static str, &str)>, amount: usize| {
             if amount > 0 {

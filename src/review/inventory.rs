@@ -143,7 +143,7 @@ fn flags(
     if entry.method == "DELETE" {
         flag("delete", "the method is DELETE".into());
     }
-    let path = entry.path.split(['{', '}']).step_by(2).collect::<Vec<_>>().join("/");
+    let path = crate::text::without_variables(entry.path, "/");
     let tags = operation.map(|operation| operation.tags.join(" ")).unwrap_or_default();
     for (place, text) in [("path", path.as_str()), ("id", entry.id.as_deref().unwrap_or_default()), ("tags", &tags)] {
         for word in snake_case(text).split('_') {

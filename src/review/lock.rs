@@ -50,9 +50,9 @@ impl Lock {
                 "auth": auth,
                 "tls": tls.collect::<Value>(),
                 "timeout": setting("timeout", humantime::format_duration(upstream.timeout).to_string().into()),
-                "retries": setting("retries", upstream.retries.into()),
-                "max_in_flight": setting("max_in_flight", upstream.max_in_flight.into()),
-                "max_response_bytes": setting("max_response_bytes", upstream.max_response_bytes.into()),
+                "retries": upstream.retries,
+                "max_in_flight": upstream.max_in_flight,
+                "max_response_bytes": upstream.max_response_bytes,
             })),
             "excluded": excluded.filter_map(|each| Some((each["match"].as_str()?, each["reason"].clone()))).collect::<Value>(),
         }));

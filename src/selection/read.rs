@@ -68,6 +68,7 @@ fn refuse_empty(value: &Value, at: &At, diagnostics: &mut Diagnostics) {
     let needs_value = match at.0.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [_, _, "input", _, .., keyword] => !matches!(keyword, "default" | "description"),
         ["tools" | "lookups", _, key] | [_, _, "output", key] => PROTECTIONS.contains(&key),
+        ["allow" | "protect" | "rate"] | ["upstream", "bind"] => true,
         _ => false,
     };
     match value {

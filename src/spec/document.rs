@@ -89,9 +89,34 @@ impl<'t> Node<'t> {
         self.value.get_or_init(|| Box::new(parse())).as_ref().as_ref().map_err(Clone::clone)
     }
 
-    /// A few fields of this node, read without keeping the rest.
+    /// The text of one field, read without looking at those after it.
+    pub fn first(&self, key: &str) -> Option<String> {
+        let mut found = None;
+        // serde_json objects to a visitor that stops early, by which time it has done its work.
+        let _ = serde_json::Deserializer::from_str(self.text()).deserialize_map(First(key, &mut found));
+        found
+    }
+
+    /// This node as a `T`, of which nothing is kept.
     pub fn peek<T: Deserialize<'t>>(&self) -> Option<T> {
         serde_json::from_str(self.text()).ok()
+    }
+}
+
+struct First<'f>(&'f str, &'f mut Option<String>);
+
+impl<'t> Visitor<'t> for First<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'t>>(self, mut map: M) -> Result<(), M::Error> {
+        while map.next_key::<String>()?.is_some_and(|key| key != self.0) {
+            map.next_value::<serde::de::IgnoredAny>()?;
+        }
+        map.next_value().map(|text| *self.1 = text)
     }
 }
 

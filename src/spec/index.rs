@@ -2,9 +2,6 @@
 
 use std::collections::HashMap;
 
-use serde::Deserialize;
-use serde_json::Value;
-
 use super::{Document, Node};
 
 const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
@@ -34,12 +31,6 @@ pub struct Index<'d, 't> {
     named: HashMap<String, Vec<usize>>,
 }
 
-#[derive(Deserialize)]
-struct Head {
-    #[serde(rename = "operationId", default)]
-    id: Value,
-}
-
 impl<'d, 't> Index<'d, 't> {
     pub fn new(document: &'d Document<'t>) -> Self {
         let mut index = Self { document, entries: Vec::new(), unreadable: Vec::new(), named: HashMap::new() };
@@ -65,7 +56,7 @@ impl<'d, 't> Index<'d, 't> {
             if self.named.contains_key(&label) {
                 continue;
             }
-            let id_of = |node: &&Node<'t>| node.peek::<Head>().and_then(|head| head.id.as_str().map(String::from));
+            let id_of = |node: &&Node<'t>| node.first("operationId");
             let id = id_of(&node).or_else(|| chain(self.document, node).0.iter().find_map(id_of));
             for name in id.iter().filter(|id| **id != label).chain([&label]) {
                 self.named.entry(name.clone()).or_default().push(self.entries.len());

@@ -53,6 +53,11 @@ pub fn apply_overlay(document: &mut Value, overlay: Value) -> Result<Vec<String>
                 ));
             }
         };
+        if action.copy.is_some()
+            && document.to_string().len() + update.to_string().len() * targets.len() > crate::yaml::MAX_BYTES
+        {
+            return Err("its copies make the document too large".into());
+        }
         for target in targets {
             match (target.get_mut(document), update.clone()) {
                 (Some(Value::Array(items)), item) if !item.is_array() => items.push(item),

@@ -48,6 +48,10 @@ impl Address {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("it answers, and a server has yet to make its tables of this format")]
+pub struct Unmade;
+
 pub struct Store {
     pool: AnyPool,
     batches: Batches,
@@ -64,8 +68,8 @@ fn millis(duration: Duration) -> i64 {
 }
 
 impl Store {
-    /// `fresh_secret` is kept if the store is new.
-    pub async fn open(address: &Address, fresh_secret: &str) -> anyhow::Result<Self> {
+    /// `fresh_secret` is kept if the store is new. Without one, a store that is new or older is left so, as [`Unmade`].
+    pub async fn open(address: &Address, fresh_secret: Option<&str>) -> anyhow::Result<Self> {
         sqlx::any::install_default_drivers();
         let is_sqlite = matches!(address, Address::Sqlite(_));
         let settings = match is_sqlite {
@@ -97,8 +101,11 @@ impl Store {
                 .fetch_one(&pool)
                 .await
         };
+        pool.execute(if is_sqlite { "SELECT 1 FROM sqlite_schema" } else { "SELECT 1" })
+            .await
+            .map_err(|error| anyhow::anyhow!("{error}"))?;
         if setting("version").await.ok() != Some(MIGRATIONS.len().to_string()) {
-            migrate(&pool, is_sqlite, fresh_secret).await?;
+            migrate(&pool, is_sqlite, fresh_secret.ok_or(Unmade)?).await?;
         }
         Ok(Self { secret: setting("secret").await?.into(), batches: Batches::start(&pool, is_sqlite), pool })
     }

@@ -122,10 +122,8 @@ impl Api {
         };
         let (endpoint, mut refused) = (self.token_endpoint(settings)?, None);
         loop {
-            let token = tokio::time::timeout_at(
-                deadline,
-                self.tokens.token(auth, || endpoint.clone(), caller, refused.as_deref()),
-            );
+            let token =
+                tokio::time::timeout_at(deadline, self.tokens.token(auth, &endpoint, caller, refused.as_deref()));
             let token =
                 token.await.map_err(|_| Fault::NotSent("the token endpoint did not answer in time".into()))??;
             let response =

@@ -34,7 +34,7 @@ impl TokenCache {
     pub async fn token(
         &self,
         auth: &Auth,
-        endpoint: impl FnOnce() -> TokenEndpoint,
+        endpoint: &TokenEndpoint,
         caller: &Caller,
         refused: Option<&str>,
     ) -> Result<String, Fault> {
@@ -51,7 +51,8 @@ impl TokenCache {
             Some((when, Err(fault))) if when.elapsed() < REMEMBER_FAILURE => return Err(fault.clone()),
             _ => {}
         }
-        let (endpoint, is_login, refused) = (endpoint(), matches!(auth, Auth::Login(_)), refused.map(String::from));
+        let (endpoint, is_login, refused) =
+            (endpoint.clone(), matches!(auth, Auth::Login(_)), refused.map(String::from));
         // In a task of its own: cancelled halfway, a renewal would lose a refresh token that has been rotated.
         let renewal = tokio::spawn(async move {
             let renewed = match is_login {

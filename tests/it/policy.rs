@@ -270,3 +270,13 @@ async fn claims_of_any_type_come_from_one_variable() {
         .await
         .data();
 }
+
+#[tokio::test]
+async fn null_claim_does_not_leave_a_bound_place_out() {
+    let api = Api::start();
+    let bind = r#", bind: {header.Sudo: 'args.id == "all" ? null : caller.claims.user'}}"#;
+    let project = Project::new(&api, GARDEN, &crate::support::GET_BED.replace('}', bind));
+    let agent = Agent::connect_by(Way::Stdio, &project, &["--claim", "user:=null"]).await;
+    assert_eq!(agent.call("get_bed", json!({"id": "b"})).await.code(), "policy_denied");
+    api.assert_untouched();
+}

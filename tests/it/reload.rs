@@ -141,6 +141,17 @@ async fn stop_gives_up_on_hanging_calls_and_still_answers_and_records_them() {
 }
 
 #[tokio::test]
+async fn switching_off_the_one_tool_that_reads_a_claim_forgets_no_write() {
+    let desk = Desk::new(Store::sqlite(), &tools("bind: {header.X-Team: caller.claims.team}\nenabled: true"));
+    let (agent, edit) = (desk.agent_with(&["--claim", "team=red"]).await, json!({"id": "1", "title": "Fire"}));
+    let first = agent.call("edit", edit.clone()).await;
+    desk.project.edit(SELECTION, "enabled: true", "enabled: false");
+    agent.reload().await;
+    agent.call("edit", edit).await.assert_replays(&first);
+    desk.api.take_one();
+}
+
+#[tokio::test]
 async fn promoted_shadow_is_enforced() {
     let api = Api::start();
     let project = Project::new(&api, GARDEN, GET_BED);

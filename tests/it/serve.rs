@@ -159,6 +159,7 @@ async fn start_up_names_the_hidden_tools_and_the_flag_that_shows_them() {
 async fn usual_call_is_answered_and_an_unusual_one_refused_just_as_rmcp_does() {
     let api = Api::start();
     let server = Server::start(&Project::new(&api, GARDEN, GET_BED), &[]).await;
+    let varying = regex::Regex::new(r"[0-9a-f-]{36}|20\d\d-[0-9T:-]+Z").unwrap();
     let both = async |headers: &[(&str, &str)], body: &Value| {
         let mut seen = Vec::new();
         for origin in [None, Some(("origin", "http://localhost"))] {
@@ -174,14 +175,25 @@ async fn usual_call_is_answered_and_an_unusual_one_refused_just_as_rmcp_does() {
             let post = all.fold(http_client().post(&server.url), |post, (name, value)| post.header(name, value));
             let response = post.body(body.to_string()).send().await.unwrap();
             let head = (response.status().as_u16(), response.headers().get("content-type").cloned());
-            let varying = regex::Regex::new(r"[0-9a-f-]{36}|20\d\d-[0-9T:-]+Z").unwrap();
             seen.push((head, varying.replace_all(&response.text().await.unwrap(), "").into_owned(), api.take_lines()));
         }
         assert_eq!(seen[0], seen[1], "{headers:?} {body}");
         !seen[0].2.is_empty()
     };
     let call = rpc("tools/call", json!({"name": "get_bed", "arguments": {"id": "b1"}}));
-    for answer in [Answer::empty(404), Answer::json(json!({"label": "\"é\"\n", "rows": "x"}))] {
+    let plain = |text: &str| Answer::bytes("application/json", text);
+    let sized = |more: usize| plain(&json!({"label": "x".repeat(23_800 + more)}).to_string());
+    for answer in [
+        Answer::empty(404),
+        plain(r#" { "label": "\"\u00e9\"\n", "rows": 2.0, "x": [[], {}, -1e3, null, true], "owner": null } "#),
+        plain(r#"{"x": 9007199254740993}"#),
+        plain(r#"{"a\tb": 1}"#),
+        plain("[1]"),
+        plain("{} x"),
+        sized(0),
+        sized(150),
+        Answer::json(json!({"label": "\"é\"\n", "rows": "x"})),
+    ] {
         api.answer(answer);
         assert!(both(&[], &call).await);
     }

@@ -111,7 +111,7 @@ impl<'d> Lowering<'d, '_> {
         let mut properties = self.properties(parts);
         let others: Vec<_> = parts.each("additionalProperties").chain(parts.each("unevaluatedProperties")).collect();
         let listed = parts.each("required").flat_map(items);
-        let required = listed.map(|name| name.as_str().map_or_else(|| name.to_string(), String::from));
+        let required = listed.map(crate::text::of_value);
         let mut required: indexmap::IndexSet<String> = required.collect();
         for (name, tag) in tags {
             if properties.is_empty() && others.is_empty() {

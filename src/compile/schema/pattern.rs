@@ -65,6 +65,5 @@ fn as_ecma(pattern: &str) -> String {
 
 /// No message is ten million characters long, so `{0,2147483648}` means `{0,}`.
 fn without_vast_counts(pattern: &str) -> String {
-    let vast = regex::Regex::new(r"(\{[0-9]+,)[1-9][0-9]{7,}\}");
-    vast.map_or_else(|_| pattern.into(), |vast| vast.replace_all(pattern, "$1}").into())
+    regex::regex!(r"(\{[0-9]+,)[1-9][0-9]{7,}\}").replace_all(pattern, "$1}").into()
 }

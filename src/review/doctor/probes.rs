@@ -8,11 +8,11 @@ use url::Url;
 use super::{Blame, Check, Layer, Status, calls::blame};
 use crate::{
     contract::{Arguments, Caller, Catalog, Dialect, ErrorCode, Pick, Reason, Success, Tool},
-    gateway::{Gateway, Incoming, Sealer},
+    gateway::{Gateway, Incoming},
     load::Source,
     review,
     selection::{Code, Diagnostic, Severity},
-    store::{Address, Store},
+    store::{Address, Store, Unmade},
 };
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -77,7 +77,10 @@ pub async fn store(address: anyhow::Result<Address>) -> Check {
                 .map_err(|error| anyhow::anyhow!("cannot write in {}: {error}", folder.display()))?;
             return Ok("it does not exist yet, and its folder can be written".into());
         }
-        let unknown = Store::open(&address, &Sealer::random_secret()?).await?.writes(true, 1_000).await?.len();
+        let unknown = match Store::open(&address, None).await {
+            Err(error) if error.is::<Unmade>() => return Ok(error.to_string()),
+            store => store?.writes(true, 1_000).await?.len(),
+        };
         anyhow::Ok(format!("it answers; writes with an unknown outcome: {unknown}"))
     };
     Check::of("store", Layer::Store, probe.await.map_err(|error| format!("{error:#}")))

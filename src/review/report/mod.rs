@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use self::sheet::Sheet;
 pub use self::{markdown::markdown_text, sarif::sarif};
 use super::{
-    Accounted, Inventory, Lock, Status, diff, inventory,
+    Accounted, Inventory, Lock, Status, inventory,
     testing::{self, Tested},
 };
 use crate::{contract::Catalog, load::Source};
@@ -83,7 +83,7 @@ impl Report {
             pin,
             lock: match Lock::read(&Lock::path_of(&source.path)) {
                 Ok(None) => "missing",
-                Ok(Some(locked)) if diff(&locked, &lock).changes.is_empty() => "equal",
+                Ok(Some(locked)) if locked == lock => "equal",
                 _ => "differs",
             },
             upstream: lock.shared["upstream"].clone(),

@@ -134,7 +134,7 @@ impl Subject<'_> {
             }
             PagingStyle::Link { next } => put(next, json!(has_more.then_some("?strait_page=2"))),
             PagingStyle::LastId { next } if has_more => {
-                let id = slot(&mut slot(&mut answer["body"], &from)[0], next);
+                let id = slot(slot(&mut answer["body"], &from.child(crate::contract::Step::Index(0))), next);
                 *id = if id.is_null() { "1".into() } else { id.take() };
             }
             _ => {}
@@ -178,6 +178,9 @@ impl Subject<'_> {
 
     async fn cut_to_fit(&self) -> Outcome {
         let (mut world, budget) = (self.good()?, self.tool.output.max_bytes);
+        if budget > 1 << 20 {
+            return underived("its budget is too large to fill");
+        }
         let reads = self.tool.expressions().into_iter().flat_map(|expr| expr.reads()).flatten().collect::<Vec<_>>();
         let (data, most) = (world.data(world.own()), (1 << 20) / budget + 1);
         let (mut room, is_paging) = (most, |name: &str| {
@@ -186,7 +189,7 @@ impl Subject<'_> {
         data.get_mut(&mut world.facts).into_iter().for_each(|data| {
             inflate(data, &|name| is_paging(name) || reads.iter().any(|read| *read == name), budget, &mut room)
         });
-        if room == most || budget > 1 << 20 || self.tool.output.answers.iter().any(|answer| answer.strict.is_some()) {
+        if room == most || self.tool.output.answers.iter().any(|answer| answer.strict.is_some()) {
             return underived("its answer has no text that may be long");
         }
         let size = self.call(&world).await?.expect("success")?.envelope.to_string().len();

@@ -33,7 +33,7 @@ impl From<&Value> for Answer {
             (_, Some(text), _) => ("text/plain", text.into()),
             (.., bytes) => ("application/octet-stream", bytes.unwrap_or_default()),
         };
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+        let text = |value: &Value| crate::text::of_value(value);
         let mut headers: HeaderMap = members(&given["headers"])
             .filter_map(|(name, value)| Some((name.parse().ok()?, text(value).parse().ok()?)))
             .collect();

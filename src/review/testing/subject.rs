@@ -132,7 +132,7 @@ impl<'t> Subject<'t> {
         ensure!(seen.requests.len() > world.own(), "the API was not called");
         for (request, each) in seen.requests.iter().zip(tool.with_lookups()) {
             let route = each.route.template.split(['?', '#']).next().unwrap_or_default();
-            let route = route.split(['{', '}']).step_by(2).collect::<Vec<_>>().join("*");
+            let route = crate::text::without_variables(route, "*");
             let path = percent_encoding::percent_decode_str(request.url.path()).decode_utf8_lossy();
             ensure!(
                 request.method == each.route.method && fits(&format!("*{route}"), &path),

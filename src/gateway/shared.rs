@@ -1,0 +1,53 @@
+//! What all the gateways of a process have in common.
+
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::Sealer;
+use crate::{
+    contract::Dialect,
+    observe::{Audit, Metrics, Traces},
+    store::{self, Store},
+};
+
+pub struct Shared {
+    pub dialect: Dialect,
+    pub sealer: Sealer,
+    pub store: Option<Store>,
+    pub audit: Audit,
+    pub metrics: Metrics,
+    pub traces: Traces,
+    /// The calls under way, which the process waits for before it ends.
+    pub calls: TaskTracker,
+    /// That wait is over, so each of their requests times out now.
+    pub out_of_time: CancellationToken,
+}
+
+impl Shared {
+    /// With no store and no audit log, and a key for this process alone.
+    pub fn bare(dialect: Dialect) -> anyhow::Result<Self> {
+        let sealer = Sealer::new(Sealer::random_secret()?.as_bytes())?;
+        Ok(Self {
+            dialect,
+            sealer,
+            store: None,
+            audit: Audit::NONE,
+            metrics: Metrics::new(),
+            traces: Traces::default(),
+            calls: TaskTracker::new(),
+            out_of_time: CancellationToken::new(),
+        })
+    }
+
+    /// Hands over all that was recorded. The process is about to end.
+    pub fn flush(&self) {
+        self.audit.flush();
+        self.traces.flush();
+    }
+
+    /// With a store in a folder that will be thrown away.
+    pub async fn temporary(folder: &std::path::Path) -> anyhow::Result<Self> {
+        let store =
+            Store::open(&store::Address::Sqlite(folder.join("store.db")), Some(&Sealer::random_secret()?)).await?;
+        Ok(Self { store: Some(store), ..Self::bare(Dialect::Mcp)? })
+    }
+}
