@@ -52,9 +52,9 @@ pub fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, &'static str> {
     }
 }
 
+/// Documents come through here: on a processor with no SHA instructions, aws-lc is twice as fast as sha2.
 pub fn sha256(bytes: &[u8]) -> String {
-    use sha2::Digest;
-    hex::encode(sha2::Sha256::digest(bytes))
+    hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes))
 }
 
 /// Whether text fits a pattern in which `*` stands for any text.

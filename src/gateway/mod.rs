@@ -21,7 +21,7 @@ mod shared;
 mod verbatim;
 mod write;
 
-use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc};
+use std::{collections::HashMap, panic::AssertUnwindSafe, pin::pin, sync::Arc};
 
 use futures::FutureExt;
 use serde_json::Value;
@@ -208,13 +208,14 @@ impl From<Failure> for Stop {
 impl Call<'_> {
     async fn run(&mut self, arguments: Arguments) -> Option<Outcome> {
         let (gateway, cancel) = (self.gateway, &self.incoming.cancel);
+        // A future that is passed by value is stored twice, and the whole call is copied when it is spawned.
         let stages = async {
             let _in_flight = gateway.admission.admit(self.tool, self.caller)?;
-            let Some(confirmed) = cancel.run_until_cancelled(self.prepare(arguments)).await.transpose()? else {
+            let Some(confirmed) = cancel.run_until_cancelled(pin!(self.prepare(arguments))).await.transpose()? else {
                 return Ok(None);
             };
             if confirmed.0.write.is_none() {
-                return Ok(cancel.run_until_cancelled(self.read(confirmed)).await);
+                return Ok(cancel.run_until_cancelled(pin!(self.read(confirmed))).await);
             }
             let claimed = Box::pin(self.claim(confirmed)).await?;
             Ok(Some(Box::pin(self.write(claimed)).await))

@@ -1,6 +1,6 @@
 //! Sends a request, and again where that is safe and may help.
 
-use std::{borrow::Cow, time::Duration};
+use std::{borrow::Cow, pin::pin, time::Duration};
 
 use opentelemetry::{KeyValue, trace::SpanKind};
 
@@ -89,7 +89,7 @@ impl Call<'_> {
         if !request.headers.contains_key("traceparent") {
             trace.headers().iter().for_each(|(name, value)| drop(traced.to_mut().headers.insert(name, value.clone())));
         }
-        let sent = self.gateway.api.send(&traced, self.caller, self.deadline);
+        let sent = pin!(self.gateway.api.send(&traced, self.caller, self.deadline));
         let sent = self.gateway.shared.out_of_time.run_until_cancelled(sent).await.unwrap_or(Err(Fault::Timeout));
         traces.end(&trace, || match sent.as_ref().map(|response| response.status.as_u16()) {
             Ok(status) => (

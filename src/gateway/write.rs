@@ -174,7 +174,7 @@ impl Call<'_> {
             observed_at: self.meta.observed_at,
         };
         let ending = match (has_happened, self.in_doubt) {
-            (true, _) => Ending::Done(json!(recorded).to_string()),
+            (true, _) => Ending::Done(serde_json::to_string(&recorded).unwrap_or_default()),
             (false, true) => Ending::Unknown,
             (false, false) => Ending::Freed,
         };

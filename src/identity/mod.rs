@@ -16,7 +16,7 @@ use crate::contract::Caller;
 /// How far ahead of ours the issuer's clock may be. Expiry gets no such grace.
 const CLOCK_SKEW_SECONDS: u64 = 30;
 const MAX_TOKEN_BYTES: usize = 16_384;
-const MAX_REMEMBERED_TOKENS: usize = 4_096;
+const MAX_REMEMBERED_TOKENS: usize = 16_384;
 
 pub enum Refusal {
     Invalid(&'static str),

@@ -121,7 +121,7 @@ pub async fn answer(
     let incoming = Incoming { wants_text: true, ..arrival.begin(&live.shared.traces, CancellationToken::new()) };
     // A client that leaves cancels the call, which still runs to its audit line in a task of its own.
     let (leaving, caller) = (incoming.cancel.clone().drop_guard(), caller.clone());
-    let mut call = tokio::spawn(async move {
+    let mut call = tokio::spawn(Box::pin(async move {
         let entry = &served.entries[&name];
         let reply = entry.gateway.call(&entry.tool, &caller, arguments, &incoming).await;
         let envelope = reply.map(|reply| reply.envelope).ok_or_else(cancelled);
@@ -130,7 +130,7 @@ pub async fn answer(
             Ok(envelope) => written(&id, envelope).unwrap_or_default(),
             Err(error) => json!({"jsonrpc": "2.0", "id": id, "error": error}).to_string(),
         }
-    });
+    }));
     let done = match meta.get_progress_token() {
         None => call.await,
         Some(token) => match timeout(PROGRESS_EVERY, &mut call).await {
@@ -157,17 +157,18 @@ fn with_progress(token: ProgressToken, response: impl Future<Output = String> + 
 /// The JSON-RPC response. The envelope is written once, and stands in it twice: as text and as JSON.
 fn written(id: &RequestId, mut envelope: Envelope) -> Option<String> {
     let (image, json) = (image(&mut envelope), envelope.to_bytes().ok()?);
-    let mut out = Vec::with_capacity(json.len() * 5 / 2 + 200);
+    let mut out = Vec::with_capacity(json.len() * 3 + 200);
     out.extend(br#"{"jsonrpc":"2.0","id":"#);
     serde_json::to_writer(&mut out, id).ok()?;
     out.extend(br#","result":{"resultType":"complete","content":[{"type":"text","text":""#);
     // Compact JSON has no control character, so only these two need an escape.
+    let mut end = out.len();
+    out.resize(end + 2 * json.len(), b'\\');
     for byte in &json {
-        if matches!(byte, b'"' | b'\\') {
-            out.push(b'\\');
-        }
-        out.push(*byte);
+        end += 1 + usize::from(matches!(byte, b'"' | b'\\'));
+        out[end - 1] = *byte;
     }
+    out.truncate(end);
     let image = image.map(|image| format!(",{}", json!(image))).unwrap_or_default();
     let end = if envelope.outcome.is_err() { r#","isError":true}}"# } else { r#","isError":false}}"# };
     [br#""}"#, image.as_bytes(), br#"],"structuredContent":"#, &json, end.as_bytes()]

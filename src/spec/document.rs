@@ -1,14 +1,12 @@
 //! A document that is parsed only where it is looked at, so that size and faults elsewhere cost nothing.
 
-use std::{borrow::Cow, cell::OnceCell};
+use std::borrow::Cow;
 
 use indexmap::IndexMap;
-use serde::{
-    Deserialize, Deserializer,
-    de::{MapAccess, Visitor},
-};
-use serde_json::{Value, value::RawValue};
+use serde::de::IgnoredAny;
+use serde_json::Value;
 
+use super::Node;
 use crate::{text, yaml};
 
 /// References that only lead to further references are followed this far.
@@ -40,111 +38,6 @@ pub fn parse_value(json: &str) -> Result<Value, String> {
     })
 }
 
-pub struct Node<'t> {
-    /// None if only its children were kept.
-    raw: Option<&'t RawValue>,
-    children: OnceCell<Box<IndexMap<String, Node<'t>>>>,
-    value: OnceCell<Box<Result<Value, String>>>,
-}
-
-impl<'t> Deserialize<'t> for Node<'t> {
-    fn deserialize<D: Deserializer<'t>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self {
-            raw: Some(Deserialize::deserialize(deserializer)?),
-            children: OnceCell::new(),
-            value: OnceCell::new(),
-        })
-    }
-}
-
-impl<'t> Node<'t> {
-    fn opened(children: IndexMap<String, Self>) -> Self {
-        Self { raw: None, children: Box::new(children).into(), value: OnceCell::new() }
-    }
-
-    fn text(&self) -> &'t str {
-        self.raw.map_or("", RawValue::get)
-    }
-
-    pub fn children(&self) -> &IndexMap<String, Node<'t>> {
-        self.children.get_or_init(|| {
-            Box::new(if self.text().starts_with('[') {
-                let items = self.peek::<Vec<Self>>().unwrap_or_default();
-                items.into_iter().enumerate().map(|(index, node)| (index.to_string(), node)).collect()
-            } else {
-                self.peek().unwrap_or_default()
-            })
-        })
-    }
-
-    pub fn get(&self, key: &str) -> Option<&Self> {
-        self.children().get(key)
-    }
-
-    pub fn value(&self) -> Result<&Value, String> {
-        let parse = || match self.raw {
-            Some(raw) => parse_value(raw.get()),
-            None => self.children().iter().map(|(key, child)| Ok((key.as_str(), child.value()?.clone()))).collect(),
-        };
-        self.value.get_or_init(|| Box::new(parse())).as_ref().as_ref().map_err(Clone::clone)
-    }
-
-    /// The text of one field, read without looking at those after it.
-    pub fn first(&self, key: &str) -> Option<String> {
-        let mut found = None;
-        // serde_json objects to a visitor that stops early, by which time it has done its work.
-        let _ = serde_json::Deserializer::from_str(self.text()).deserialize_map(First(key, &mut found));
-        found
-    }
-
-    /// This node as a `T`, of which nothing is kept.
-    pub fn peek<T: Deserialize<'t>>(&self) -> Option<T> {
-        serde_json::from_str(self.text()).ok()
-    }
-}
-
-struct First<'f>(&'f str, &'f mut Option<String>);
-
-impl<'t> Visitor<'t> for First<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<M: MapAccess<'t>>(self, mut map: M) -> Result<(), M::Error> {
-        while map.next_key::<String>()?.is_some_and(|key| key != self.0) {
-            map.next_value::<serde::de::IgnoredAny>()?;
-        }
-        map.next_value().map(|text| *self.1 = text)
-    }
-}
-
-/// The top of a document, with `paths` and `components` opened two levels deep in the same pass over the text.
-struct Top<'t>(IndexMap<String, Node<'t>>);
-
-impl<'t> Visitor<'t> for Top<'t> {
-    type Value = IndexMap<String, Node<'t>>;
-
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<M: MapAccess<'t>>(mut self, mut map: M) -> Result<Self::Value, M::Error> {
-        while let Some(key) = map.next_key::<String>()? {
-            let node = match key.as_str() {
-                "paths" | "components" => {
-                    let groups = map.next_value::<IndexMap<String, IndexMap<String, Node<'t>>>>()?;
-                    Node::opened(groups.into_iter().map(|(key, members)| (key, Node::opened(members))).collect())
-                }
-                _ => map.next_value()?,
-            };
-            self.0.insert(key, node);
-        }
-        Ok(self.0)
-    }
-}
-
 pub struct Document<'t> {
     root: IndexMap<String, Node<'t>>,
     pub is_swagger: bool,
@@ -153,12 +46,10 @@ pub struct Document<'t> {
 impl<'t> Document<'t> {
     pub fn new(json: &'t str) -> Result<Self, String> {
         const NOT_OPENAPI: &str = "it is not an OpenAPI document: it has no `openapi` or `swagger` version at its top";
-        let mut reader = serde_json::Deserializer::from_str(json);
-        let opened = reader.deserialize_map(Top(IndexMap::new())).and_then(|root| reader.end().map(|()| root));
-        // Where something at those levels is no object, each level is opened when it is looked at.
-        let root = opened.or_else(|_| serde_json::from_str(json)).map_err(|error| match error.is_data() {
-            true => NOT_OPENAPI.into(),
-            false => format!("it is not valid JSON: {error}"),
+        let depth = |key: &str| if matches!(key, "paths" | "components") { 2 } else { 0 };
+        let root = Node::members(json, depth).ok_or_else(|| match serde_json::from_str::<IgnoredAny>(json) {
+            Ok(_) => NOT_OPENAPI.into(),
+            Err(error) => format!("it is not valid JSON: {error}"),
         })?;
         let version = root.get("openapi").or(root.get("swagger")).ok_or(NOT_OPENAPI)?.text().trim_matches('"');
         let is_swagger = match version.split(['.', '-']).collect::<Vec<_>>()[..] {

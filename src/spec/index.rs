@@ -106,7 +106,7 @@ impl<'d, 't> Index<'d, 't> {
 /// A node followed by those that it refers to, and the fault that ended the chain early, if any.
 fn chain<'d, 't>(document: &'d Document<'t>, first: &'d Node<'t>) -> (Vec<&'d Node<'t>>, Option<String>) {
     let mut nodes = vec![first];
-    while let Some(reference) = nodes.last().and_then(|node| node.get("$ref")).and_then(Node::peek::<String>) {
+    while let Some(reference) = nodes.last().and_then(|node| node.get("$ref")).and_then(Node::string) {
         match document.node(&reference) {
             Ok(next) if nodes.iter().any(|seen| std::ptr::eq(*seen, next)) => {
                 return (nodes, Some(format!("`$ref: {reference}` is part of a reference loop")));

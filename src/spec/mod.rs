@@ -3,9 +3,10 @@
 mod bundle;
 mod document;
 mod index;
+mod node;
 mod operation;
 mod overlay;
 mod servers;
 mod swagger;
 
-pub use self::{bundle::*, document::*, index::*, operation::*, overlay::*, servers::*};
+pub use self::{bundle::*, document::*, index::*, node::*, operation::*, overlay::*, servers::*};

@@ -1,4 +1,6 @@
 //! The record of each write: claimed before its first byte is sent, and finished after.
+//!
+//! Parameters are cast in the queries of every write, because SQLite plans anew on each run if a bare one follows `=`.
 
 use std::{sync::Arc, time::Duration};
 
@@ -91,15 +93,13 @@ pub struct Listed {
 
 async fn find(connection: &mut AnyConnection, write: &Identity) -> sqlx::Result<Option<Earlier>> {
     const LATEST: &str = "
-        SELECT id, digest, state, result, created, deadline, 0 AS rank, sequence, CAST(0 AS BIGINT) FROM strait_writes
-        WHERE scope = $1 AND key_hash = $3 AND key_hash <> '' AND expires >= $4
-        UNION ALL
-        SELECT * FROM (
-            SELECT id, digest, state, result, created, deadline, 1, sequence,
-                (SELECT MAX(sequence) FROM strait_writes later WHERE later.scope = $1 AND later.path = own.path)
-            FROM strait_writes own WHERE scope = $1 AND digest = $2 AND expires >= $4 ORDER BY created DESC, sequence DESC LIMIT 1
-        ) AS latest
-        ORDER BY rank LIMIT 1";
+        SELECT id, digest, key_hash, state, result, created, deadline, sequence,
+            (SELECT MAX(sequence) FROM strait_writes later WHERE later.scope = own.scope AND later.path = own.path)
+        FROM strait_writes own WHERE id = COALESCE(
+            (SELECT id FROM strait_writes
+                WHERE scope = CAST($1 AS TEXT) AND key_hash = CAST($3 AS TEXT) AND key_hash <> '' AND expires >= $4 LIMIT 1),
+            (SELECT id FROM strait_writes WHERE scope = CAST($1 AS TEXT) AND digest = CAST($2 AS TEXT) AND expires >= $4
+                ORDER BY created DESC, sequence DESC LIMIT 1))";
     let now = now();
     let row = query_as(LATEST)
         .bind(&write.scope)
@@ -108,14 +108,14 @@ async fn find(connection: &mut AnyConnection, write: &Identity) -> sqlx::Result<
         .bind(now)
         .fetch_optional(connection)
         .await?;
-    let Some::<(String, String, String, String, i64, i64, i32, i64, i64)>((
+    let Some::<(String, String, String, String, String, i64, i64, i64, i64)>((
         id,
         digest,
+        key,
         state,
         result,
         created,
         deadline,
-        rank,
         sequence,
         last_on_path,
     )) = row
@@ -127,7 +127,7 @@ async fn find(connection: &mut AnyConnection, write: &Identity) -> sqlx::Result<
     Ok(match state.as_str() {
         _ if digest != write.digest => Some(Earlier::Conflict),
         "running" if now <= deadline => Some(Earlier::Running { id }),
-        "done" => (rank == 0 || is_repeat).then_some(Earlier::Done { id, result }),
+        "done" => (write.key == Some(key) || is_repeat).then_some(Earlier::Done { id, result }),
         _ => Some(Earlier::Unknown { id }),
     })
 }
@@ -157,8 +157,11 @@ async fn claim(connection: &mut AnyConnection, claim: Claim) -> sqlx::Result<Res
     // `created` never runs backwards among equal writes, whatever the servers' clocks say.
     const INSERT: &str = "
         INSERT INTO strait_writes (id, scope, digest, key_hash, path, sequence, state, caller, tool, arguments, amount, result, created, deadline, expires)
-        VALUES ($1, $2, $3, $4, $5, COALESCE((SELECT MAX(sequence) FROM strait_writes WHERE scope = $2 AND path = $5), 0) + 1, 'running', $6, $7, $8, $9, '',
-            COALESCE((SELECT MAX(created) + 1 FROM strait_writes WHERE scope = $2 AND digest = $3 AND created >= $10), $10), $11, $12)";
+        VALUES ($1, $2, $3, $4, $5,
+            COALESCE((SELECT MAX(sequence) FROM strait_writes WHERE scope = CAST($2 AS TEXT) AND path = CAST($5 AS TEXT)), 0) + 1,
+            'running', $6, $7, $8, $9, '',
+            COALESCE((SELECT MAX(created) + 1 FROM strait_writes
+                WHERE scope = CAST($2 AS TEXT) AND digest = CAST($3 AS TEXT) AND created >= $10), $10), $11, $12)";
     let deadline = now + millis(claim.time_left);
     let insert = query(INSERT)
         .bind(claim.id)

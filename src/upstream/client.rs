@@ -122,10 +122,10 @@ impl Api {
         };
         let (endpoint, mut refused) = (self.token_endpoint(settings)?, None);
         loop {
-            let token =
-                tokio::time::timeout_at(deadline, self.tokens.token(auth, &endpoint, caller, refused.as_deref()));
-            let token =
-                token.await.map_err(|_| Fault::NotSent("the token endpoint did not answer in time".into()))??;
+            let token = Box::pin(self.tokens.token(auth, &endpoint, caller, refused.as_deref()));
+            let token = tokio::time::timeout_at(deadline, token)
+                .await
+                .map_err(|_| Fault::NotSent("the token endpoint did not answer in time".into()))??;
             let response =
                 self.send_with(request, Some(Credential::new(auth, token.as_str().into())), deadline).await?;
             if response.status != StatusCode::UNAUTHORIZED || refused.replace(token).is_some() {

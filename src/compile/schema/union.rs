@@ -147,7 +147,7 @@ impl<'d> Lowering<'d, '_> {
             .and_then(|all| all.get("schemas"))
             .filter(|_| !reference.starts_with("#/components/"));
         let is_alias =
-            |node: &Node<'_>| node.get("$ref").and_then(Node::peek::<String>).is_some_and(|target| target == reference);
+            |node: &Node<'_>| node.get("$ref").and_then(Node::string).is_some_and(|target| target == reference);
         if let Some((name, _)) = components.into_iter().flat_map(Node::children).find(|(_, node)| is_alias(node)) {
             return Some(name.clone());
         }
