@@ -68,6 +68,7 @@ class Tool:
             parse_place(paging[key]) for key in ("position", "size") if key in paging
         }
         """The places that Strait fills with values of its own."""
+        self.key_header = draft.get("idempotency", {}).get("header")
         self.places = self._places(draft.get("input") or {})
 
     def callable_schema(self) -> dict:

@@ -75,6 +75,13 @@ class Expected:
         compare("cookie", _split(request.header("cookie"), "; "), self.cookies)
         apart = TRANSPORT_HEADERS | {"cookie", "content-type"}
         apart -= {name for name, _ in self.headers}
+        if key := self.tool.key_header:
+            declared = {
+                name.lower() for at, name in self.tool.operation.parameters if at == "header"
+            }
+            if key.lower() not in declared or not request.header(key.lower()):
+                raise MismatchError("an idempotency header that is undeclared or empty", key)
+            apart.add(key.lower())
         compare("header", [pair for pair in request.headers if pair[0] not in apart], self.headers)
         self._check_body(request)
 
