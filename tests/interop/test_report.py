@@ -81,7 +81,7 @@ def page(browser, github):
 
 def shown(page) -> set[str]:
     """The operations that are rendered, which the page must also count."""
-    cells = page.locator("#rows tbody code")
+    cells = page.locator("#rows tbody td:first-child code")
     found = cells.evaluate_all(
         "all => all.filter(one => one.checkVisibility()).map(one => one.textContent)"
     )

@@ -29,12 +29,12 @@ def test_only_a_stream_that_the_api_refused_is_sent_again(agent_with, api):
     with agent_with(TRUST | IDENTITY) as agent:
         assert agent.data("create_note", text="plain") == {"id": 2, "text": "plain"}
         assert agent.data("create_note", text="REFUSED_STREAM")["id"] == 2
-        assert agent.error_code("create_note", text="INTERNAL_ERROR") == "OUTCOME_UNKNOWN"
+        assert agent.error_code("create_note", text="INTERNAL_ERROR") == "outcome_unknown"
     assert api.texts() == ["plain", "REFUSED_STREAM", "REFUSED_STREAM", "INTERNAL_ERROR"]
 
 
 @pytest.mark.parametrize("tls", [TRUST, IDENTITY], ids=["no certificate", "unknown authority"])
 def test_a_write_that_tls_stopped_is_known_not_to_have_happened(agent_with, api, tls):
     with agent_with(tls) as agent:
-        assert agent.error_code("create_note", text="plain") == "UPSTREAM_UNAVAILABLE"
+        assert agent.error_code("create_note", text="plain") == "upstream_unavailable"
     assert api.texts() == []
