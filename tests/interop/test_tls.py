@@ -33,8 +33,16 @@ def test_only_a_stream_that_the_api_refused_is_sent_again(agent_with, api):
     assert api.texts() == ["plain", "REFUSED_STREAM", "REFUSED_STREAM", "INTERNAL_ERROR"]
 
 
-@pytest.mark.parametrize("tls", [TRUST, IDENTITY], ids=["no certificate", "unknown authority"])
-def test_a_write_that_tls_stopped_is_known_not_to_have_happened(agent_with, api, tls):
-    with agent_with(tls) as agent:
+def test_a_write_to_an_unknown_authority_is_known_not_to_have_happened(agent_with, api):
+    with agent_with(IDENTITY) as agent:
         assert agent.error_code("create_note", text="plain") == "upstream_unavailable"
+    assert api.texts() == []
+
+
+def test_a_write_without_a_certificate_does_not_reach_the_api(agent_with, api):
+    # TLS 1.3 refuses a client after the handshake. If the connection closes before that alert is
+    # read, Strait cannot tell whether the request arrived.
+    with agent_with(TRUST) as agent:
+        code = agent.error_code("create_note", text="plain")
+    assert code in ("upstream_unavailable", "outcome_unknown")
     assert api.texts() == []
