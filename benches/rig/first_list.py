@@ -12,8 +12,6 @@ from rig.report import Figures
 from rig.servers import Starting
 
 COLUMNS = ("start ms", "start CPU ms", "MiB", "list kB")
-# A start is so short that a moment of other load can double it.
-TURNS = 9
 
 
 def compare(
@@ -21,7 +19,7 @@ def compare(
 ) -> dict[str, Figures]:
     """`starts` gives fresh servers for each turn, and each must list its number of `tools`."""
     turns, deadline = [], time.monotonic() + bench.seconds
-    while len(turns) < TURNS or time.monotonic() < deadline:
+    while len(turns) < load.ROUNDS or time.monotonic() < deadline:
         turns.append(
             {
                 name: _measure(start, tools if isinstance(tools, int) else tools[name])

@@ -18,7 +18,7 @@ from rig.report import Figures
 from rig.servers import Server, Starting
 
 CPU, RATE, MEMORY = "CPU µs a call", "calls a second", "MiB"
-ROUNDS = 3
+ROUNDS = 9
 PATIENCE_SECONDS = 10
 # No two calls have the same arguments, so no write is a repeat and no cache could help.
 _FIRST_NUMBERS = count(10**9, 10**8)
