@@ -7,6 +7,8 @@ use std::{
 };
 
 use bytes::Bytes;
+#[cfg(target_os = "linux")]
+use rustix::thread::disable_transparent_huge_pages;
 
 use crate::{
     compile::{Arena, Compiler, lint},
@@ -33,10 +35,11 @@ fn read_pinned(path: &Path) -> io::Result<Bytes> {
     #[cfg(target_os = "linux")]
     if let size @ HUGE_PAGE..=yaml::MAX_BYTES = path.metadata()?.len() as usize {
         let mut pages = memmap2::MmapMut::map_anon(size.next_multiple_of(HUGE_PAGE))?;
-        // The allocator turns them off for the whole process, to keep its own heap small. Both calls are only advice.
-        let _ = (rustix::thread::disable_transparent_huge_pages(false), pages.advise(memmap2::Advice::HugePage));
-        std::fs::File::open(path)?.read_exact(&mut pages[..size])?;
-        return Ok(Bytes::from_owner(pages).slice(..size));
+        // The allocator turns them off for the whole process, to keep its own heap small. These calls are only advice.
+        let _ = (disable_transparent_huge_pages(false), pages.advise(memmap2::Advice::HugePage));
+        let read = std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut pages[..size]));
+        let _ = disable_transparent_huge_pages(true);
+        return read.map(|()| Bytes::from_owner(pages).slice(..size));
     }
     read_file(path).map(Bytes::from)
 }
@@ -55,6 +58,8 @@ pub struct Source {
     pub diagnostics: Diagnostics,
     /// The pinned files that it names, whether or not they could be read.
     pub files: Vec<PathBuf>,
+    /// Whether the parts of the document that no tool uses may go unparsed, for a quick start.
+    pub skims: bool,
     read: fn(&Path) -> io::Result<Bytes>,
     /// A document to try in place of the pinned one. What is compiled from it is only ever compared, never served.
     trial: Option<Bytes>,
@@ -68,7 +73,8 @@ impl Source {
     }
 
     pub fn new(path: &Path, text: String, read: fn(&Path) -> io::Result<Bytes>) -> Self {
-        Self { path: path.into(), text, diagnostics: Diagnostics::default(), read, files: Vec::new(), trial: None }
+        let (diagnostics, files) = Default::default();
+        Self { path: path.into(), text, diagnostics, files, skims: false, read, trial: None }
     }
 
     /// The same selection over another document.
@@ -117,7 +123,11 @@ impl Source {
         let json = spec::json_text(&bytes).map_err(|why| self.invalid(Code::InvalidDocument, &at, &why)).ok()?;
         let json = self.with_overlays(json, &selection)?;
         let document = Document::new(&json).map_err(|why| self.invalid(Code::InvalidDocument, &at, &why)).ok()?;
-        Some(work(Compiler::new(&Index::new(&document), &selection, &self.text, &variables, &Arena::new())))
+        let done = work(Compiler::new(&Index::new(&document), &selection, &self.text, &variables, &Arena::new()));
+        if !self.skims || document.has_shown_a_fault() {
+            spec::check_syntax(&json).map_err(|why| self.invalid(Code::InvalidDocument, &at, &why)).ok()?;
+        }
+        Some(done)
     }
 
     /// A selection that is reached through a link names its files from where it really is.

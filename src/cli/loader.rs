@@ -68,6 +68,7 @@ impl Loader {
     fn catalog(&mut self, path: &Path, is_real: bool) -> anyhow::Result<Catalog> {
         self.note(path.into());
         let mut source = Source::open(path)?;
+        source.skims = true;
         let catalog = source.compile(self.dialect);
         if self.locked && is_real {
             self.note(review::Lock::path_of(path));

@@ -38,6 +38,11 @@ pub fn parse_value(json: &str) -> Result<Value, String> {
     })
 }
 
+/// Looks at all of the text, as a [`Document`] does not.
+pub fn check_syntax(json: &str) -> Result<(), String> {
+    serde_json::from_str::<IgnoredAny>(json).map(drop).map_err(|error| format!("it is not valid JSON: {error}"))
+}
+
 pub struct Document<'t> {
     root: IndexMap<String, Node<'t>>,
     pub is_swagger: bool,
@@ -45,12 +50,13 @@ pub struct Document<'t> {
 
 impl<'t> Document<'t> {
     pub fn new(json: &'t str) -> Result<Self, String> {
+        Self::split(json).map_err(|why| check_syntax(json).err().unwrap_or(why))
+    }
+
+    fn split(json: &'t str) -> Result<Self, String> {
         const NOT_OPENAPI: &str = "it is not an OpenAPI document: it has no `openapi` or `swagger` version at its top";
         let depth = |key: &str| if matches!(key, "paths" | "components") { 2 } else { 0 };
-        let root = Node::members(json, depth).ok_or_else(|| match serde_json::from_str::<IgnoredAny>(json) {
-            Ok(_) => NOT_OPENAPI.into(),
-            Err(error) => format!("it is not valid JSON: {error}"),
-        })?;
+        let root = Node::members(json, depth).ok_or(NOT_OPENAPI)?;
         let version = root.get("openapi").or(root.get("swagger")).ok_or(NOT_OPENAPI)?.text().trim_matches('"');
         let is_swagger = match version.split(['.', '-']).collect::<Vec<_>>()[..] {
             ["2", ..] => true,
@@ -61,6 +67,10 @@ impl<'t> Document<'t> {
             }
         };
         Ok(Self { root, is_swagger })
+    }
+
+    pub fn has_shown_a_fault(&self) -> bool {
+        self.root.values().any(Node::has_shown_a_fault)
     }
 
     pub fn top(&self, key: &str) -> Option<&Node<'t>> {
@@ -81,8 +91,8 @@ impl<'t> Document<'t> {
                 ),
             });
         };
-        let mut keys = pointer_keys(pointer).into_iter();
-        let first = keys.next().and_then(|key| self.root.get(&key));
+        let mut keys = pointer_keys(pointer);
+        let first = keys.next().and_then(|key| self.root.get(&*key));
         let found = first.and_then(|first| keys.try_fold(first, |node, key| node.get(&key)));
         found.ok_or_else(|| format!("`$ref: {reference}` leads nowhere"))
     }
@@ -104,8 +114,9 @@ impl<'t> Document<'t> {
 }
 
 /// The keys of a JSON pointer as it is written in a URL fragment, after `#/`.
-pub fn pointer_keys(pointer: &str) -> Vec<String> {
-    let decode =
-        |key| percent_encoding::percent_decode_str(key).decode_utf8_lossy().replace("~1", "/").replace("~0", "~");
-    pointer.split('/').map(decode).collect()
+pub fn pointer_keys(pointer: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    pointer.split('/').map(|key| match percent_encoding::percent_decode_str(key).decode_utf8_lossy() {
+        key if key.contains('~') => key.replace("~1", "/").replace("~0", "~").into(),
+        key => key,
+    })
 }

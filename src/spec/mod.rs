@@ -2,6 +2,7 @@
 
 mod bundle;
 mod document;
+mod extent;
 mod index;
 mod node;
 mod operation;

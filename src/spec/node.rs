@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
-use super::parse_value;
+use super::{extent::extent, parse_value};
 
 const WHITESPACE: [char; 4] = [' ', '\n', '\r', '\t'];
 
@@ -30,7 +30,11 @@ impl<'t> Node<'t> {
     }
 
     pub fn children(&self) -> &Members<'t> {
-        self.children.get_or_init(|| Self::members(self.text, |_| 0).unwrap_or_default().into())
+        self.children.get_or_init(|| {
+            // Parsing what cannot be split leaves its fault to be seen.
+            let unsplit = || (self.value(), Members::new()).1;
+            Self::members(self.text, |_| 0).unwrap_or_else(unsplit).into()
+        })
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {
@@ -41,11 +45,17 @@ impl<'t> Node<'t> {
         self.value.get_or_init(|| parse_value(self.text).into()).as_ref().as_ref().map_err(Clone::clone)
     }
 
+    /// Whether some part that was looked at could not be read.
+    pub(super) fn has_shown_a_fault(&self) -> bool {
+        self.value.get().is_some_and(|value| value.is_err())
+            || self.children.get().is_some_and(|children| children.values().any(Self::has_shown_a_fault))
+    }
+
     /// The text of one field, read without looking at those after it.
     pub fn first(&self, key: &str) -> Option<String> {
         let mut rest = Rest(self.text.strip_prefix('{')?);
         while rest.key()? != key {
-            rest.take::<IgnoredAny>()?;
+            rest.skip()?;
             rest.eat(',');
         }
         rest.take()
@@ -56,7 +66,7 @@ impl<'t> Node<'t> {
     }
 }
 
-/// The text not yet read. serde_json reads every key and value; its `RawValue` would read each value twice.
+/// The text not yet read.
 struct Rest<'t>(&'t str);
 
 impl<'t> Rest<'t> {
@@ -69,6 +79,15 @@ impl<'t> Rest<'t> {
         let value = values.next()?.ok()?;
         self.0 = &self.0[values.byte_offset()..];
         Some(value)
+    }
+
+    fn skip(&mut self) -> Option<()> {
+        let text = self.0.trim_start_matches(WHITESPACE);
+        match text.starts_with(['{', '[']) {
+            true => self.0 = &text[extent(text.as_bytes())?..],
+            false => _ = self.take::<IgnoredAny>()?,
+        }
+        Some(())
     }
 
     fn key(&mut self) -> Option<String> {
@@ -93,7 +112,7 @@ impl<'t> Rest<'t> {
             Some(members) => _ = children.set(members.into()),
             None => {
                 self.0 = text;
-                self.take::<IgnoredAny>()?;
+                self.skip()?;
             }
         }
         let text = text[..text.len() - self.0.len()].trim_start_matches(WHITESPACE);
@@ -114,9 +133,9 @@ mod tests {
                 let expected = serde_json::from_str::<Value>(&text).ok();
                 for depth in 0..4 {
                     let values = |members: Members<'_>| {
-                        members.iter().map(|(key, node)| (key.clone(), node.value().unwrap().clone())).collect()
+                        members.iter().map(|(key, node)| Some((key.clone(), node.value().ok()?.clone()))).collect()
                     };
-                    assert_eq!(Node::members(&text, |_| depth).map(values), expected, "{text}");
+                    assert_eq!(Node::members(&text, |_| depth).and_then(values), expected, "{text}");
                 }
             }
         }

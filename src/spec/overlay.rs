@@ -4,7 +4,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
-use crate::contract::{Step, Steps};
+use crate::{
+    contract::{Step, Steps},
+    yaml::MAX_BYTES,
+};
 
 #[derive(Deserialize)]
 struct Overlay {
@@ -27,7 +30,7 @@ pub fn apply_overlay(document: &mut Value, overlay: Value) -> Result<Vec<String>
     if !overlay.overlay.to_string().trim_start_matches('"').starts_with("1.") {
         return Err(format!("it has version {}; Strait reads Overlay 1.0 and 1.1", overlay.overlay));
     }
-    let mut unmatched = Vec::new();
+    let (mut unmatched, mut added) = (Vec::new(), 0);
     for action in overlay.actions {
         let mut targets = locate(document, &action.target)?;
         if targets.is_empty() {
@@ -53,10 +56,9 @@ pub fn apply_overlay(document: &mut Value, overlay: Value) -> Result<Vec<String>
                 ));
             }
         };
-        if action.copy.is_some()
-            && document.to_string().len() + update.to_string().len() * targets.len() > crate::yaml::MAX_BYTES
-        {
-            return Err("its copies make the document too large".into());
+        added += update.to_string().len() * targets.len();
+        if added > MAX_BYTES {
+            return Err(format!("it makes the document too large, by adding over {} MiB", MAX_BYTES >> 20));
         }
         for target in targets {
             match (target.get_mut(document), update.clone()) {

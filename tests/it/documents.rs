@@ -41,6 +41,38 @@ fn file_that_is_no_document() {
     assert_refused(b"\x89PNG\r\n\x1a\n\xff\xfe", "UTF-8");
 }
 
+/// Each `SLIP` can be made a fault of syntax that leaves the brackets paired.
+const WITH_SLIPS: &str = r##"{"openapi": "3.0.3",
+"servers": [{"url": "/" SLIP}],
+"paths": {
+  "/things": {"post": {"requestBody": {"content": {"application/json": {"schema": {"$ref": "#/components/schemas/Thing"} SLIP}}}}},
+  "/unused": {"get": {"operationId": "unused", "tags": ["}]\"" SLIP]}}},
+"components": {"schemas": {"Thing": {"properties": {"name": {"type": "string" SLIP}}}}}}"##;
+
+fn slipping_on(line: usize) -> String {
+    let each = |(number, text): (usize, &str)| text.replace("SLIP", if number + 1 == line { "," } else { "" }) + "\n";
+    WITH_SLIPS.lines().enumerate().map(each).collect()
+}
+
+#[test]
+fn slip_of_syntax_is_named_by_its_line_in_the_file() {
+    for line in [2, 4, 5, 6] {
+        assert_refused(slipping_on(line), &format!("at line {line} "));
+    }
+    for line in [4, 6] {
+        let project = Project::new(&Api::start(), &slipping_on(line), MAKE);
+        assert_contains(&project.run(&["serve", SELECTION]).exits(1).shown(), &format!("at line {line} "));
+    }
+}
+
+#[tokio::test]
+async fn server_steps_over_what_no_tool_uses() {
+    let api = Api::start();
+    let project = Project::new(&api, &slipping_on(5), MAKE);
+    Agent::connect(&project).await.call("make", json!({"name": "rake"})).await.data();
+    assert_eq!(api.take_one().json(), json!({"name": "rake"}));
+}
+
 #[test]
 fn document_past_the_size_limit() {
     let project = Project::empty();

@@ -79,3 +79,11 @@ fn action_that_cannot_be_read_is_an_error() {
         assert_contains(&shown, "error[invalid-overlay]");
     }
 }
+
+#[test]
+fn overlay_that_adds_past_the_limit_is_an_error() {
+    let many = format!("- {{target: $.info, update: {{x-many: [{}]}}}}", vec!["{}"; 1000].join(", "));
+    let large = format!("- {{target: \"$.info['x-many'][*]\", update: {{text: {}}}}}", "a".repeat(70_000));
+    let shown = mended(&Api::start(), &[&format!("{many}\n{large}")]).run(&["check", SELECTION]).exits(1).shown();
+    assert_contains(&shown, "adding over 64 MiB");
+}

@@ -45,7 +45,8 @@ impl<'d> Parts<'d> {
 
     /// Each value that the parts give a keyword.
     fn each(&self, keyword: &str) -> impl Iterator<Item = &'d Value> {
-        self.raws.iter().filter_map(move |raw| raw.get(keyword))
+        // A schema has few keywords, and comparing them is quicker than hashing one.
+        self.raws.iter().filter_map(move |raw| Some(raw.as_object()?.iter().find(|(key, _)| *key == keyword)?.1))
     }
 
     fn flag(&self, keyword: &str) -> bool {

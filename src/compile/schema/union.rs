@@ -151,7 +151,7 @@ impl<'d> Lowering<'d, '_> {
         if let Some((name, _)) = components.into_iter().flat_map(Node::children).find(|(_, node)| is_alias(node)) {
             return Some(name.clone());
         }
-        let key = pointer_keys(reference).pop()?;
+        let key = pointer_keys(reference).last()?.into_owned();
         let file = key.rsplit('/').next()?;
         Some([".yaml", ".yml", ".json"].iter().find_map(|end| file.strip_suffix(end)).unwrap_or(file).into())
     }

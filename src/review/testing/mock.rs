@@ -33,9 +33,9 @@ impl From<&Value> for Answer {
             (_, Some(text), _) => ("text/plain", text.into()),
             (.., bytes) => ("application/octet-stream", bytes.unwrap_or_default()),
         };
-        let text = |value: &Value| crate::text::of_value(value);
+
         let mut headers: HeaderMap = members(&given["headers"])
-            .filter_map(|(name, value)| Some((name.parse().ok()?, text(value).parse().ok()?)))
+            .filter_map(|(name, value)| Some((name.parse().ok()?, crate::text::of_value(value).parse().ok()?)))
             .collect();
         headers.entry(http::header::CONTENT_TYPE).or_insert(http::HeaderValue::from_static(media_type));
         let status = given["status"].as_u64().and_then(|status| StatusCode::from_u16(status.try_into().ok()?).ok());
