@@ -4,7 +4,11 @@ use futures::FutureExt;
 use serde_json::json;
 
 use super::{Outcome, Reported, Shell, block_on, count, flags::DialectFlag, print};
-use crate::{load::Source, review, selection::Severity};
+use crate::{
+    load::Source,
+    review,
+    selection::{At, Code, Diagnostics, Severity},
+};
 
 /// Compile and lint selections; needs no secret, and no network unless --live
 #[derive(clap::Args)]
@@ -29,9 +33,17 @@ impl Check {
     pub(super) fn run(self, shell: &Shell) -> Outcome {
         let (mut passed, mut diagnostics) = (true, Vec::new());
         for path in &self.selections {
-            let Ok(mut source) = Source::open(path).inspect_err(|error| super::log::fail(error)) else {
-                passed = false;
-                continue;
+            let mut source = match Source::open(path) {
+                Ok(source) => source,
+                Err(error) => {
+                    super::log::fail(&error);
+                    let mut fault = Diagnostics::default();
+                    fault.add(Code::UnreadableFile, &At::default(), error.to_string(), "name a selection file");
+                    diagnostics
+                        .extend(fault.locate(&path.to_string_lossy(), "").iter().map(|diagnostic| json!(diagnostic)));
+                    passed = false;
+                    continue;
+                }
             };
             let catalog = source.compile(self.dialect.dialect);
             if let Some(catalog) = &catalog {

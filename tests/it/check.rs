@@ -146,6 +146,9 @@ fn json_gives_each_fault_its_place_in_every_file() {
     assert_eq!(json!([faults[0]["severity"], faults[0]["line"], faults[0]["column"]]), json!(["error", 9, 24]));
     assert_contains(faults[0]["fix"].as_str().unwrap(), "getBed");
 
+    let absent = &project.run(&["check", "absent.yaml", "--json"]).exits(1).json()["diagnostics"][0];
+    assert_eq!(json!([absent["code"], absent["file"]]), json!(["unreadable-file", "absent.yaml"]));
+
     project.select(GET_BED);
     assert_eq!(project.run(&["check", SELECTION, "--json"]).exits(0).json(), json!({"ok": true, "diagnostics": []}));
 }
