@@ -64,6 +64,9 @@ impl Eval {
         let model = Model::new(self.provider, self.model, &url, key)?;
         let results = block_on(eval::run(&offline, &prompts, &model, self.repeats.into()))?;
         print(if self.json { serde_json::to_string_pretty(&results)? } else { results.text() })?;
+        if let Some(why) = &results.stopped {
+            anyhow::bail!("stopped before the last run: {why}");
+        }
         if results.share() * 100.0 + 1e-9 >= self.pass.into() { Ok(()) } else { Err(Reported.into()) }
     }
 }

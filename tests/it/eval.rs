@@ -104,3 +104,16 @@ fn refused_key_is_named_as_the_cause_and_not_shown() {
     model.answer(Answer::json(json!({"error": {"message": format!("Incorrect key {KEY}")}})).status(401));
     assert_contains(&eval("openai", &model, 1).1, "401");
 }
+
+#[test]
+fn finished_runs_outlive_a_provider_that_fails() {
+    let model = Api::start();
+    model.script(|request| match request.json().to_string().contains("Refund 20 dollars.") {
+        true => Answer::empty(402),
+        false => reply(&GOOD, request),
+    });
+    let (results, said) = eval("openai", &model, 1);
+    assert_eq!(column(&results["prompts"], "passed"), [2, 2]);
+    assert_contains(results["stopped"].as_str().unwrap(), "402");
+    assert_contains(&said, "402");
+}

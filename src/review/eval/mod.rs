@@ -51,6 +51,9 @@ pub struct Results {
     scores: IndexMap<&'static str, Score>,
     confusions: Vec<Confusion>,
     prompts: Vec<Runs>,
+    /// Why the later runs were not made. The earlier ones were paid for, so they are kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -71,7 +74,14 @@ pub async fn run(offline: &Offline, prompts: &[Prompt], model: &Model, repeats: 
     for prompt in prompts {
         let mut runs = Vec::new();
         for _ in 0..repeats {
-            let (calls, answer) = converse(offline, &rig, prompt, model).await?;
+            let (calls, answer) = match converse(offline, &rig, prompt, model).await {
+                Ok(conversation) => conversation,
+                Err(error) if runs.is_empty() && results.prompts.is_empty() => return Err(error),
+                Err(error) => {
+                    results.stopped = Some(format!("{error:#}"));
+                    break;
+                }
+            };
             let mut missed = Vec::new();
             for (measure, met) in MEASURES
                 .into_iter()
@@ -89,11 +99,11 @@ pub async fn run(offline: &Offline, prompts: &[Prompt], model: &Model, repeats: 
             runs.push(Run { missed, calls, answer });
             progress.inc(1);
         }
-        results.prompts.push(Runs {
-            name: prompt.name.clone(),
-            passed: runs.iter().filter(|run| run.missed.is_empty()).count(),
-            runs,
-        });
+        let passed = runs.iter().filter(|run| run.missed.is_empty()).count();
+        results.prompts.extend((!runs.is_empty()).then(|| Runs { name: prompt.name.clone(), passed, runs }));
+        if results.stopped.is_some() {
+            break;
+        }
     }
     results.confusions.extend(confusions.into_iter().map(|((expected, called), runs)| Confusion {
         expected: expected.into(),
