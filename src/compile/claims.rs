@@ -7,7 +7,7 @@ use super::{
     slots::{Found, Request, Slot},
 };
 use crate::{
-    contract::{Check, Location, Place, Reading, Schema, Source, Step, Steps, Types, View, explain},
+    contract::{Check, Fill, Location, Place, Reading, Schema, Source, Step, Steps, Types, View, explain},
     selection::{At, Code, Input, Positions},
 };
 
@@ -194,6 +194,24 @@ impl<'d> Compiler<'d, '_> {
             claims.barred.push(place.clone());
         }
         applies
+    }
+
+    /// Warns of an object that needs one of several fields, and can be given none.
+    pub(super) fn check_choices(&mut self, claims: &Claims<'_>, fills: &[Fill], at: &At) {
+        for (steps, check) in claims.request.body.iter().flat_map(|(body, _)| &body.checks) {
+            let Some(choice) = &check.schema.choice else { continue };
+            let is_filled = |place: Place| fills.iter().any(|fill| place.contains(&fill.place));
+            let field = |name: &String| Place::Body(steps.child(Step::Key(name.clone())));
+            let object = Place::Body(steps.clone());
+            if is_filled(object.clone()) && !choice.groups.iter().any(|group| group.iter().map(field).all(is_filled)) {
+                self.diagnostics.add(
+                    Code::UnmetChoice,
+                    &at.key("operation"),
+                    format!("no call can meet the document's rule for `{object}`. {choice}"),
+                    "name those that you want under `input`, `fixed` or `bind`",
+                );
+            }
+        }
     }
 
     /// The value as the given types. A number that stands for text keeps the spelling that the selection gave it.

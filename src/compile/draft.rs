@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{Compiler, arguments::Candidate, base_url, free_name, is_argument_name, slots::variants, snake_case};
 use crate::{
-    contract::{CURSOR, IDEMPOTENCY_KEY, LIMIT, Output, Place, Risk, Steps, Types},
+    contract::{CURSOR, IDEMPOTENCY_KEY, LIMIT, Output, Place, Risk, Step, Steps, Types},
     selection::{self, At, Code, Severity},
     spec::{Entry, Operation},
     text::{one_line, shorten},
@@ -179,13 +179,17 @@ impl<'d, 't> Compiler<'d, 't> {
                 one_line(&shorten(&choices.join(", "), 200))
             ));
         }
+        let choice = claims.request.body.as_ref().and_then(|(_, slot)| slot.schema.choice.clone());
+        lines.extend(choice.iter().map(|choice| format!("# {}.", one_line(&shorten(&choice.to_string(), 200)))));
+        let groups = choice.into_iter().flat_map(|choice| choice.groups);
+        let offered = Vec::from_iter(groups.flatten().map(|name| Place::Body(Steps(vec![Step::Key(name)]))));
         let mut candidates = Vec::new();
         self.open(&mut claims, &mut candidates);
         candidates.retain(|candidate| self.obstacle(&candidate.slot).is_none());
         let mut output = Output::new(self.answers(&operation, false).0);
         if let Some(paging) = self.draft_paging(&candidates, &output, &operation).filter(|_| !risk.is_write()) {
             candidates.retain(|candidate| !paging.places.contains(&candidate.slot.place));
-            lines.extend(inputs(&candidates, &[LIMIT, CURSOR]).into_iter().chain(paging.lines));
+            lines.extend(inputs(&candidates, &offered, &[LIMIT, CURSOR]).into_iter().chain(paging.lines));
             output.from = Place::Body(paging.items);
         } else {
             let is_key = |each: &Candidate| each.slot.place == Place::header("idempotency-key");
@@ -193,7 +197,7 @@ impl<'d, 't> Compiler<'d, 't> {
                 candidates.retain(|each| !is_key(each));
                 lines.push("idempotency: {header: Idempotency-Key}".into());
             }
-            lines.extend(inputs(&candidates, if risk.is_write() { &[IDEMPOTENCY_KEY] } else { &[] }));
+            lines.extend(inputs(&candidates, &offered, if risk.is_write() { &[IDEMPOTENCY_KEY] } else { &[] }));
         }
         lines.extend(self.draft_output(&output));
         Some(lines.iter().fold(format!("{name}:\n"), |mut text, line| {
@@ -204,8 +208,7 @@ impl<'d, 't> Compiler<'d, 't> {
 
     fn draft_output(&self, output: &Output) -> Vec<String> {
         let names = output.body(&self.lowering.schemas).at(&output.steps()).records().names();
-        let paths: Vec<_> =
-            names.into_iter().map(|name| Steps(vec![crate::contract::Step::Key(name.into())]).to_string()).collect();
+        let paths: Vec<_> = names.into_iter().map(|name| Steps(vec![Step::Key(name.into())]).to_string()).collect();
         let paths: Vec<_> = paths.iter().map(|path| one_line(&scalar(path))).collect();
         let fields = (!paths.is_empty()).then(|| format!("fields: [{}]", paths.join(", ")));
         match output.from == Place::BODY {
@@ -218,8 +221,8 @@ impl<'d, 't> Compiler<'d, 't> {
     }
 }
 
-/// What must be written out is; the optional inputs follow as comments.
-fn inputs(candidates: &[Candidate], own: &[&str]) -> Vec<String> {
+/// What must be written out is, and so are the `offered` places. The other inputs follow as comments.
+fn inputs(candidates: &[Candidate], offered: &[Place], own: &[&str]) -> Vec<String> {
     let (mut needed, mut optional, mut taken) = (Vec::new(), Vec::new(), Vec::new());
     let mut order: Vec<_> = candidates.iter().collect();
     order.sort_by_key(|each| (!each.slot.required, !each.is_nameable() || !is_argument_name(&each.wire_name())));
@@ -239,7 +242,7 @@ fn inputs(candidates: &[Candidate], own: &[&str]) -> Vec<String> {
         if name != candidate.wire_name() || !candidate.is_nameable() || (shares_name && !slot.required) {
             lines.push(format!("  from: {}", scalar(&slot.place.to_string())));
         }
-        let is_body = slot.place == Place::BODY;
+        let is_offered = slot.place == Place::BODY || offered.contains(&slot.place);
         // A body that the document calls optional, and whose fields it requires, is seldom optional in fact.
         lines.extend((slot.required && !candidate.in_sent_object).then(|| "  required: true".into()));
         let values = slot
@@ -256,7 +259,7 @@ fn inputs(candidates: &[Candidate], own: &[&str]) -> Vec<String> {
         }));
         let has_details = !lines.is_empty();
         lines.insert(0, format!("{}:  # {}", scalar(&name), one_line(&shorten(&(kind + &about), 90))));
-        match slot.required || is_body {
+        match slot.required || is_offered {
             true if has_details || !slot.required => needed.extend(lines.into_iter().map(|line| format!("  {line}"))),
             true => {}
             false => optional.extend(

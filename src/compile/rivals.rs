@@ -27,7 +27,6 @@ impl<'d, 't> Compiler<'d, 't> {
             // Routers take the route whose first differing segment is the more literal.
             let (mine, theirs) = own.iter().zip(&other).find(|(mine, theirs)| mine != theirs)?;
             let literal = |pattern: &str| pattern.replace('*', "").len();
-
             let differing =
                 own.iter().zip(&other).enumerate().filter(|(_, (mine, theirs))| mine.contains('*') && mine != theirs);
             (mine.contains('*') && literal(theirs) > literal(mine))

@@ -63,6 +63,7 @@ impl<'d, 't> Compiler<'d, 't> {
         let can_clear = entry.method == "PUT" || entry.method == "PATCH";
         let wanted = Wanted { inputs: &written.input, others: written.other_inputs, can_clear, own };
         let (mut input, fills) = self.arguments(&mut claims, wanted, at);
+        self.check_choices(&claims, &fills, at);
         // Against a contract with faults, examples would only repeat them.
         for (position, example) in
             written.examples.iter().enumerate().take_while(|_| self.diagnostics.errors() == errors).collect::<Vec<_>>()

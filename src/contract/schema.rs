@@ -190,12 +190,26 @@ pub enum Operand {
 /// Keywords that the contract enforces and a definition cannot show, such as `not` or `if`.
 pub type Rule = Vec<(&'static str, Operand)>;
 
+/// Groups of an object's fields, of which one must be given whole.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Choice {
+    pub groups: Vec<Vec<String>>,
+    pub exclusive: bool,
+}
+
+impl std::fmt::Display for Choice {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let groups = Vec::from_iter(self.groups.iter().map(|group| group.join(" and "))).join("; ");
+        write!(f, "Give {} one of: {groups}", if self.exclusive { "exactly" } else { "at least" })
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Schema {
     pub types: Types,
     pub description: Option<String>,
-    /// A rule that no keyword can show, in words.
-    pub note: Option<String>,
+    /// One of its `rules`, in a form that can be put in words.
+    pub choice: Option<Box<Choice>>,
     /// The allowed values other than null.
     pub values: Option<Vec<Value>>,
     pub format: Option<String>,

@@ -186,7 +186,7 @@ impl Tree<'_> {
             _ => typed(name),
         };
         self.limit(schema, one, &mut form);
-        schema.note.iter().for_each(|rule| note(&mut form, &shorten(rule, self.detail.words)));
+        schema.choice.iter().for_each(|choice| note(&mut form, &shorten(&format!("{choice}."), self.detail.words)));
         Some(form)
     }
 

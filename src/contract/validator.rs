@@ -123,7 +123,8 @@ impl Writer<'_> {
         }
         let mut out = Map::new();
         if self.described && reading == Reading::Input {
-            let words = Vec::from_iter(schema.description.iter().chain(&schema.note).map(String::as_str)).join(" ");
+            let choice = schema.choice.iter().map(|choice| format!("{choice}."));
+            let words = Vec::from_iter(schema.description.iter().cloned().chain(choice)).join(" ");
             out.extend((!words.is_empty()).then(|| ("description".into(), words.into())));
         }
         if schema.types != Types::ANY {

@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use super::{Call, position::Position};
 use crate::{
-    contract::{ErrorCode, Failure, Location, PagingStyle, Place, Problem, Route, Source, Steps, Tool, explain},
+    contract::{
+        Choice, ErrorCode, Failure, Location, PagingStyle, Place, Problem, Route, Source, Steps, Tool, explain,
+    },
     upstream::{Filled, Request, Unsendable, assemble},
 };
 
@@ -53,7 +55,7 @@ impl Call<'_> {
                 return Err(Problem::refusal(
                     problems
                         .into_iter()
-                        .map(|each| as_argument(route, steps, each, check.schema.note.as_deref()))
+                        .map(|each| as_argument(route, steps, each, check.schema.choice.as_deref()))
                         .collect(),
                 ));
             }
@@ -93,14 +95,12 @@ fn follow(request: &mut Request, query: &str, reserved: &[Place]) {
 }
 
 /// A fault in the assembled body, under the name of the argument that can mend it.
-fn as_argument(route: &Route, outer: &Steps, found: Problem, note: Option<&str>) -> Problem {
+fn as_argument(route: &Route, outer: &Steps, found: Problem, choice: Option<&Choice>) -> Problem {
     let inner = if found.argument.is_empty() { Steps::default() } else { found.argument.parse().unwrap_or_default() };
     let place = Place::Body(Steps([&outer.0[..], &inner.0[..]].concat()));
-    match (route.argument_at(&place), note) {
+    match (route.argument_at(&place), choice) {
         (Some(name), _) => Problem::new(name, format!("{}, along with the other fields given", found.problem)),
-        (None, Some(note)) => {
-            Problem::new(&place.to_string(), format!("{}. {}", found.problem, note.trim_end_matches('.')))
-        }
+        (None, Some(choice)) => Problem::new(&place.to_string(), format!("{}. {choice}", found.problem)),
         (None, None) => Problem::new(&place.to_string(), found.problem),
     }
 }

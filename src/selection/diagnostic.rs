@@ -37,6 +37,7 @@ pub enum Code {
     ReservedPlace,
     ConflictingPlaces,
     UnfilledPlace,
+    UnmetChoice,
     UnknownVariant,
     WiderInput,
     InapplicableKeyword,
@@ -89,7 +90,9 @@ impl Code {
         use Code::*;
         match self {
             UnsetVariable | UnusedOverlay | UnusedExclusion | UnusedPlace | UnsupportedInput | UndeclaredPlace
-            | UnknownField | ClientLimit | PlainHttp | UnusedLookup | LiveDrift | UnknownSuccessor => Severity::Warning,
+            | UnmetChoice | UnknownField | ClientLimit | PlainHttp | UnusedLookup | LiveDrift | UnknownSuccessor => {
+                Severity::Warning
+            }
             _ if Self::WAIVABLE.contains(&self) => Severity::Warning,
             _ => Severity::Error,
         }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Api, GARDEN, GET_BED, Project, SELECTION, assert_contains, column, dedent, yaml};
+use crate::support::{Agent, Api, GARDEN, GET_BED, Project, SELECTION, assert_contains, column, dedent, yaml};
 
 const EVERY_OPERATION: [&str; 5] =
     ["GET /beds", "POST /beds", "GET /beds/{id}", "DELETE /beds/{id}", "GET /admin/keys"];
@@ -114,4 +114,30 @@ fn awkward_operation_gets_a_draft_that_works() {
     project.run(&["call", SELECTION, name, r#"{"plot_id": "p1", "view_as": "map", "x_garden": "g1"}"#]).exits(0);
     let request = api.take_one();
     assert_eq!((request.target.as_str(), request.header("x-garden")), ("/plots/p1?view%5Bas%5D=map", Some("g1")));
+}
+
+const BY_ID_OR_NAME: &str = r#"{"openapi": "3.0.3", "paths": {"/finds": {"post": {"operationId": "find", "requestBody": {
+    "required": true, "content": {"application/json": {"schema": {
+        "properties": {"id": {"type": "integer"}, "name": {"type": "string"}, "deep": {"type": "boolean"}},
+        "oneOf": [{"required": ["id"]}, {"required": ["name"]}]}}}}}}}}"#;
+
+#[tokio::test]
+async fn draft_offers_the_fields_of_which_one_is_needed() {
+    let api = Api::start();
+    let project = Project::new(&api, BY_ID_OR_NAME, "");
+    project.run(&["add", SELECTION, "find"]).exits(0);
+    let agent = Agent::connect(&project).await;
+    assert_eq!(agent.call("find", json!({"name": "rake", "deep": true})).await.code(), "invalid_arguments");
+    agent.call("find", json!({"name": "rake"})).await.data();
+    assert_eq!(api.take_one().json(), json!({"name": "rake"}));
+}
+
+#[test]
+fn tool_that_can_give_none_of_the_needed_fields_is_warned_of() {
+    for (keys, is_warned) in [("input: {deep: }", true), ("input: {id: }", false), ("fixed: {body.name: a}", false)] {
+        let tool = format!("tools: {{find_one: {{operation: find, description: Find., risk: read_only, {keys}}}}}");
+        let shown = Project::new(&Api::start(), BY_ID_OR_NAME, &tool).run(&["check", SELECTION]).exits(0).shown();
+        assert_eq!(shown.contains("warning[unmet-choice]"), is_warned, "{shown}");
+        assert_eq!(shown.contains("exactly one of: id; name"), is_warned, "{shown}");
+    }
 }

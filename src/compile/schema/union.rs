@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Direction, Lowering, Parts, keywords};
 use crate::{
-    contract::{Operand, Others, Schema, Types},
+    contract::{Choice, Operand, Others, Schema, Types},
     spec::{Node, is_reference, items, members, pointer_keys},
 };
 
@@ -110,14 +110,13 @@ impl<'d> Lowering<'d, '_> {
         let ids: Vec<_> = union.branches.iter().map(|branch| self.node(&[branch], direction)).collect();
         let needs = |branch: &&'d Value| {
             let parts = self.flatten(Parts::default(), &[branch]);
-            parts.each("required").flat_map(items).filter_map(Value::as_str).collect::<Vec<_>>().join(" and ")
+            parts.each("required").flat_map(items).filter_map(Value::as_str).map(String::from).collect::<Vec<_>>()
         };
         let needs: indexmap::IndexSet<_> = union.branches.iter().map(needs).collect();
         // Branches that cannot be told apart would make `oneOf` refuse every value.
         let exclusive = union.keyword == "oneOf" && needs.len() == ids.len();
-        if direction == Direction::In && needs.len() > 1 && !needs.contains("") {
-            let choices = needs.into_iter().collect::<Vec<_>>().join("; ");
-            schema.note = Some(format!("Give {} one of: {choices}.", if exclusive { "exactly" } else { "at least" }));
+        if direction == Direction::In && needs.len() > 1 && !needs.iter().any(Vec::is_empty) {
+            schema.choice = Some(Choice { groups: needs.into_iter().collect(), exclusive }.into());
         }
         let rule = vec![(if exclusive { "oneOf" } else { "anyOf" }, Operand::List(ids))];
         schema.each_alternative(&mut |branch| branch.rules.push(rule.clone()));
