@@ -113,7 +113,8 @@ fn finished_runs_outlive_a_provider_that_fails() {
         false => reply(&GOOD, request),
     });
     let (results, said) = eval("openai", &model, 1);
-    assert_eq!(column(&results["prompts"], "passed"), [2, 2]);
+    let passed = Vec::from_iter(results["prompts"].as_array().unwrap().iter().map(|prompt| &prompt["passed"]));
+    assert_eq!(passed, [2, 2]);
     assert_contains(results["stopped"].as_str().unwrap(), "402");
     assert_contains(&said, "402");
 }

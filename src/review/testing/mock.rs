@@ -33,7 +33,6 @@ impl From<&Value> for Answer {
             (_, Some(text), _) => ("text/plain", text.into()),
             (.., bytes) => ("application/octet-stream", bytes.unwrap_or_default()),
         };
-
         let mut headers: HeaderMap = members(&given["headers"])
             .filter_map(|(name, value)| Some((name.parse().ok()?, crate::text::of_value(value).parse().ok()?)))
             .collect();
