@@ -41,8 +41,10 @@ def surveys(request):
             needed |= PUBLISHED
         elif "report" in item.fixturenames:
             needed[item.callspec.params["name"]] = None
+    # The largest go first, so that none is left to run alone at the end.
+    names = sorted(needed, key=lambda name: (paths.CORPUS / name).stat().st_size, reverse=True)
     with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        yield {name: pool.submit(survey, paths.binary(), paths.CORPUS / name) for name in needed}
+        yield {name: pool.submit(survey, paths.binary(), paths.CORPUS / name) for name in names}
         pool.shutdown(cancel_futures=True)
 
 
