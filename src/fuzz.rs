@@ -80,7 +80,9 @@ fn compile(selection: &str, document: &[u8]) -> Option<Catalog> {
 }
 
 fn document(bytes: &[u8]) {
-    let drafts = source(&format!("{HEAD}tools: {{}}"), bytes).with_compiler(|mut compiler| {
+    let mut skimmed = source(&format!("{HEAD}tools: {{}}"), bytes);
+    skimmed.skims = true;
+    let drafts = skimmed.with_compiler(|mut compiler| {
         review::inventory(&compiler);
         let (index, mut taken) = (compiler.index, HashSet::new());
         let drafts = index.entries.iter().take(4).filter_map(|entry| {

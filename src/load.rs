@@ -124,9 +124,7 @@ impl Source {
         let json = self.with_overlays(json, &selection)?;
         let document = Document::new(&json).map_err(|why| self.invalid(Code::InvalidDocument, &at, &why)).ok()?;
         let done = work(Compiler::new(&Index::new(&document), &selection, &self.text, &variables, &Arena::new()));
-        if !self.skims || document.has_shown_a_fault() {
-            spec::check_syntax(&json).map_err(|why| self.invalid(Code::InvalidDocument, &at, &why)).ok()?;
-        }
+        document.check(self.skims).map_err(|why| self.invalid(Code::InvalidDocument, &at, &why)).ok()?;
         Some(done)
     }
 

@@ -11,7 +11,7 @@ from rig.bench import Bench, WrongAnswer
 from rig.report import Figures
 from rig.servers import Starting
 
-COLUMNS = ("start ms", "start CPU ms", "MiB", "list kB")
+COLUMNS = ("start ms", "start CPU ms", "MiB", "peak MiB", "list kB")
 
 
 def compare(
@@ -34,12 +34,12 @@ def _measure(start: Starting, expected: int) -> Figures:
         client.request("POST", "/mcp", messages.LIST.body, messages.LIST.headers)
         text = client.getresponse().read().decode()
         seconds = time.perf_counter() - server.launched
-        cpu_seconds, resident = server.cpu_seconds(), server.resident_mib()
+        cpu_seconds, memory = server.cpu_seconds(), (server.resident_mib(), server.peak_mib())
 
     # The answer is JSON, or an event that holds it.
     answer, _ = json.JSONDecoder().raw_decode(text, text.index("{"))
     tools = answer.get("result", {}).get("tools", [])
     if len(tools) != expected:
         raise WrongAnswer(f"{len(tools)} tools of {expected}: {text[:600]}")
-    figures = (seconds * 1e3, cpu_seconds * 1e3, resident, len(records.compact(tools)) / 1e3)
+    figures = (seconds * 1e3, cpu_seconds * 1e3, *memory, len(records.compact(tools)) / 1e3)
     return dict(zip(COLUMNS, figures, strict=True))

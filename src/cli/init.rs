@@ -76,10 +76,8 @@ impl Init {
         let name = self.name(&document)?;
         let selection = Path::new("selections").join(format!("{name}.yaml"));
         ensure!(!selection.exists(), "{} exists already; choose another --name", selection.display());
-        let pinned = format!(
-            "specs/{name}.{}",
-            if gathered.bytes.trim_ascii_start().starts_with(b"{") { "json" } else { "yaml" }
-        );
+        let is_json = crate::text::decode(&gathered.bytes).is_ok_and(|text| text.trim_start().starts_with('{'));
+        let pinned = format!("specs/{name}.{}", if is_json { "json" } else { "yaml" });
         ensure!(
             fs::read(&pinned).ok().is_none_or(|bytes| bytes == gathered.bytes),
             "{pinned} holds another document; choose another --name"

@@ -84,6 +84,7 @@ impl<'d> Compiler<'d, '_> {
         written: &selection::Output,
         at: &At,
     ) -> Output {
+        answers.iter().for_each(|answer| self.warn_if_unchecked(answer, at));
         let mut output = Output { from: written.from.clone().unwrap_or(Place::BODY), ..Output::new(answers) };
         output.max_bytes = written.max_bytes.map_or(output.max_bytes, |most| most as usize);
         if output.max_bytes < LEAST_MAX_BYTES {
@@ -133,6 +134,16 @@ impl<'d> Compiler<'d, '_> {
             }
         }
         output
+    }
+
+    /// A part whose schema cannot be read has no types to check, and no `writeOnly` fields to withhold.
+    fn warn_if_unchecked(&mut self, answer: &Answer, at: &At) {
+        let strict = answer.strict.as_ref().map(|check| check.schema.clone());
+        let schema = strict.or_else(|| answer.json.map(|id| self.lowering.schemas[id].clone()));
+        if let Some(fault) = schema.and_then(|schema| self.lowering.fault(&schema)) {
+            let message = format!("a part of the answer is not checked: {fault}");
+            self.diagnostics.add_key(Code::UncheckedAnswer, at, message, "correct the document with an overlay");
+        }
     }
 
     pub(super) fn response_place(&mut self, output: &Output, operation: &Operation<'d>, place: &Place, at: &At) {

@@ -38,6 +38,7 @@ pub enum Code {
     ConflictingPlaces,
     UnfilledPlace,
     UnmetChoice,
+    UncheckedAnswer,
     UnknownVariant,
     WiderInput,
     InapplicableKeyword,
@@ -90,9 +91,8 @@ impl Code {
         use Code::*;
         match self {
             UnsetVariable | UnusedOverlay | UnusedExclusion | UnusedPlace | UnsupportedInput | UndeclaredPlace
-            | UnmetChoice | UnknownField | ClientLimit | PlainHttp | UnusedLookup | LiveDrift | UnknownSuccessor => {
-                Severity::Warning
-            }
+            | UnmetChoice | UncheckedAnswer | UnknownField | ClientLimit | PlainHttp | UnusedLookup | LiveDrift
+            | UnknownSuccessor => Severity::Warning,
             _ if Self::WAIVABLE.contains(&self) => Severity::Warning,
             _ => Severity::Error,
         }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::Node;
+use super::{Node, node::Fault};
 use crate::{text, yaml};
 
 /// References that only lead to further references are followed this far.
@@ -39,11 +39,12 @@ pub fn parse_value(json: &str) -> Result<Value, String> {
 }
 
 /// Looks at all of the text, as a [`Document`] does not.
-pub fn check_syntax(json: &str) -> Result<(), String> {
+fn check_syntax(json: &str) -> Result<(), String> {
     serde_json::from_str::<IgnoredAny>(json).map(drop).map_err(|error| format!("it is not valid JSON: {error}"))
 }
 
 pub struct Document<'t> {
+    json: &'t str,
     root: IndexMap<String, Node<'t>>,
     pub is_swagger: bool,
 }
@@ -56,7 +57,7 @@ impl<'t> Document<'t> {
     fn split(json: &'t str) -> Result<Self, String> {
         const NOT_OPENAPI: &str = "it is not an OpenAPI document: it has no `openapi` or `swagger` version at its top";
         let depth = |key: &str| if matches!(key, "paths" | "components") { 2 } else { 0 };
-        let root = Node::members(json, depth).ok_or(NOT_OPENAPI)?;
+        let root = Node::members(json, depth).ok_or_else(|| parse_value(json).err().unwrap_or(NOT_OPENAPI.into()))?;
         let version = root.get("openapi").or(root.get("swagger")).ok_or(NOT_OPENAPI)?.text().trim_matches('"');
         let is_swagger = match version.split(['.', '-']).collect::<Vec<_>>()[..] {
             ["2", ..] => true,
@@ -66,11 +67,16 @@ impl<'t> Document<'t> {
                 return Err(format!("it has version {version}; Strait reads Swagger 2.0 and OpenAPI 3.0, 3.1 and 3.2"));
             }
         };
-        Ok(Self { root, is_swagger })
+        Ok(Self { json, root, is_swagger })
     }
 
-    pub fn has_shown_a_fault(&self) -> bool {
-        self.root.values().any(Node::has_shown_a_fault)
+    /// Whether what was read so far can be relied on. A skim looks further only if it has met a fault.
+    pub fn check(&self, skims: bool) -> Result<(), String> {
+        match self.root.values().filter_map(Node::fault).max() {
+            None if skims => Ok(()),
+            None | Some(Fault::Unread) => check_syntax(self.json),
+            Some(Fault::Unsplit) => parse_value(self.json).map(drop),
+        }
     }
 
     pub fn top(&self, key: &str) -> Option<&Node<'t>> {
@@ -91,6 +97,9 @@ impl<'t> Document<'t> {
                 ),
             });
         };
+        if pointer.split('/').nth(yaml::MAX_DEPTH).is_some() {
+            return Err(format!("a `$ref` leads deeper than {} levels", yaml::MAX_DEPTH));
+        }
         let mut keys = pointer_keys(pointer);
         let first = keys.next().and_then(|key| self.root.get(&*key));
         let found = first.and_then(|first| keys.try_fold(first, |node, key| node.get(&key)));

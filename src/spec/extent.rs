@@ -4,7 +4,10 @@
 
 use wide::u8x64;
 
-/// The length of the object or list that `json` starts with. What is inside is not checked.
+/// The length of the object or list that `json` starts with.
+///
+/// What is inside is not checked, but for a slash outside a string. After a stray quote, text and structure change
+/// places, and the routes that follow would be stepped over. Each of them has a slash.
 pub fn extent(json: &[u8]) -> Option<usize> {
     let (open, close) = [(b'{', b'}'), (b'[', b']')].into_iter().find(|(open, _)| json.first() == Some(open))?;
     let (blocks, tail) = json.as_chunks();
@@ -14,15 +17,19 @@ pub fn extent(json: &[u8]) -> Option<usize> {
     for number in 0..=blocks.len() {
         let block = blocks.get(number).unwrap_or(&last);
         let bytes = u8x64::from(*block);
-        let all = bytes.simd_eq(u8x64::splat(open)) | bytes.simd_eq(u8x64::splat(close));
-        let mut brackets = all.to_bitmask() & !strings.within(bytes);
-        while brackets != 0 {
-            let at = brackets.trailing_zeros() as usize;
+        let all =
+            bytes.simd_eq(u8x64::splat(open)) | bytes.simd_eq(u8x64::splat(close)) | bytes.simd_eq(u8x64::splat(b'/'));
+        let mut marks = all.to_bitmask() & !strings.within(bytes);
+        while marks != 0 {
+            let at = marks.trailing_zeros() as usize;
+            if block[at] == b'/' {
+                return None;
+            }
             depth = if block[at] == open { depth + 1 } else { depth - 1 };
             if depth == 0 {
                 return Some(number * 64 + at + 1);
             }
-            brackets &= brackets - 1;
+            marks &= marks - 1;
         }
     }
     None
@@ -68,7 +75,9 @@ mod tests {
     fn tricky(random: &mut fastrand::Rng, depth: usize) -> Value {
         let text = |random: &mut fastrand::Rng| -> String {
             let length = random.usize(..90);
-            (0..length).filter_map(|_| random.choice(['\\', '\\', '"', '{', '}', '[', ']', 'é', ' ', '\n'])).collect()
+            (0..length)
+                .filter_map(|_| random.choice(['\\', '\\', '"', '{', '}', '[', ']', '/', 'é', ' ', '\n']))
+                .collect()
         };
         let count = random.usize(..4);
         match random.usize(..depth.min(2) + 1) {

@@ -57,7 +57,9 @@ impl<'d, 't> Index<'d, 't> {
                 continue;
             }
             let id_of = |node: &&Node<'t>| node.first("operationId");
-            let id = id_of(&node).or_else(|| chain(self.document, node).0.iter().find_map(id_of));
+            // Following splits the operation, and a fault in one that nobody selected should stay unseen.
+            let followed = || node.first("$ref").and_then(|_| chain(self.document, node).0.iter().find_map(id_of));
+            let id = id_of(&node).or_else(followed);
             for name in id.iter().filter(|id| **id != label).chain([&label]) {
                 self.named.entry(name.clone()).or_default().push(self.entries.len());
             }

@@ -12,6 +12,14 @@ const WHITESPACE: [char; 4] = [' ', '\n', '\r', '\t'];
 
 type Members<'t> = IndexMap<String, Node<'t>>;
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fault {
+    /// Whoever asked for the part's value was told so.
+    Unread,
+    /// The part seemed to have no members, and may hide some.
+    Unsplit,
+}
+
 pub struct Node<'t> {
     text: &'t str,
     children: OnceCell<Box<Members<'t>>>,
@@ -19,7 +27,8 @@ pub struct Node<'t> {
 }
 
 impl<'t> Node<'t> {
-    /// The members of a JSON object or list. In the same pass, each is split as many levels down as `depth` says.
+    /// The members of a JSON object or list, unless a key has two values.
+    /// In the same pass, each is split as many levels down as `depth` says.
     pub(super) fn members(json: &'t str, depth: impl Fn(&str) -> usize) -> Option<Members<'t>> {
         let mut rest = Rest(json);
         rest.members(&depth).filter(|_| rest.0.trim_start_matches(WHITESPACE).is_empty())
@@ -31,9 +40,12 @@ impl<'t> Node<'t> {
 
     pub fn children(&self) -> &Members<'t> {
         self.children.get_or_init(|| {
-            // Parsing what cannot be split leaves its fault to be seen.
-            let unsplit = || (self.value(), Members::new()).1;
-            Self::members(self.text, |_| 0).unwrap_or_else(unsplit).into()
+            let members = Self::members(self.text, |_| 0);
+            if members.is_none() {
+                // Parsing what cannot be split leaves its fault to be seen.
+                _ = self.value();
+            }
+            members.unwrap_or_default().into()
         })
     }
 
@@ -42,13 +54,23 @@ impl<'t> Node<'t> {
     }
 
     pub fn value(&self) -> Result<&Value, String> {
-        self.value.get_or_init(|| parse_value(self.text).into()).as_ref().as_ref().map_err(Clone::clone)
+        // A line of this part would be taken for a line of the file.
+        let unplaced = |why: &String| why.rsplit_once(" at line ").map_or(&**why, |(cause, _)| cause).to_owned();
+        self.value.get_or_init(|| parse_value(self.text).into()).as_ref().as_ref().map_err(unplaced)
     }
 
-    /// Whether some part that was looked at could not be read.
-    pub(super) fn has_shown_a_fault(&self) -> bool {
-        self.value.get().is_some_and(|value| value.is_err())
-            || self.children.get().is_some_and(|children| children.values().any(Self::has_shown_a_fault))
+    fn equals(&self, other: &Self) -> bool {
+        self.text == other.text || self.value().is_ok_and(|value| other.value() == Ok(value))
+    }
+
+    /// The worst fault of the parts that were looked at.
+    pub(super) fn fault(&self) -> Option<Fault> {
+        let has_failed = self.value.get().is_some_and(|value| value.is_err());
+        match self.children.get() {
+            None => has_failed.then_some(Fault::Unread),
+            Some(children) if children.is_empty() => has_failed.then_some(Fault::Unsplit),
+            Some(children) => children.values().map(Self::fault).fold(has_failed.then_some(Fault::Unread), Ord::max),
+        }
     }
 
     /// The text of one field, read without looking at those after it.
@@ -71,7 +93,9 @@ struct Rest<'t>(&'t str);
 
 impl<'t> Rest<'t> {
     fn eat(&mut self, mark: char) -> bool {
-        self.0.trim_start_matches(WHITESPACE).strip_prefix(mark).map(|rest| self.0 = rest).is_some()
+        let Some(rest) = self.0.trim_start_matches(WHITESPACE).strip_prefix(mark) else { return false };
+        self.0 = rest;
+        true
     }
 
     fn take<T: DeserializeOwned>(&mut self) -> Option<T> {
@@ -101,6 +125,7 @@ impl<'t> Rest<'t> {
             (members.is_empty() || self.eat(',')).then_some(())?;
             let key = if end == '}' { self.key()? } else { members.len().to_string() };
             let node = self.node(depth(&key))?;
+            members.get(&key).is_none_or(|earlier| earlier.equals(&node)).then_some(())?;
             members.insert(key, node);
         }
         Some(members)

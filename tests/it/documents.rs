@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Agent, Api, GARDEN, GET_BED, Project, SELECTION, assert_contains, assert_lacks, yaml};
+use crate::support::{Agent, Answer, Api, GARDEN, GET_BED, Project, SELECTION, assert_contains, assert_lacks, yaml};
 
 const MAKE: &str =
     "tools: {make: {operation: POST /things, description: Make., risk: write_internal, other_inputs: expose}}";
@@ -71,6 +71,56 @@ async fn server_steps_over_what_no_tool_uses() {
     let project = Project::new(&api, &slipping_on(5), MAKE);
     Agent::connect(&project).await.call("make", json!({"name": "rake"})).await.data();
     assert_eq!(api.take_one().json(), json!({"name": "rake"}));
+}
+
+const GET_NOTE: &str = "tools: {get_note: {operation: getNote, description: Read., other_inputs: expose}}";
+
+/// A document with these paths from its second line on, after the route that `GET_NOTE` selects.
+fn notes_and(paths: &str) -> String {
+    let get = json!({"operationId": "getNote", "parameters": [{"name": "id", "in": "path", "required": true}]});
+    format!("{{\"openapi\": \"3.1.0\", \"paths\": {{\"/notes/{{id}}\": {{\"get\": {get}}},\n{paths}}}}}")
+}
+
+#[test]
+fn fault_that_would_hide_a_route_stops_every_command() {
+    for (paths, cause) in [
+        (r#""/notes/export": {"get": {}}, "/notes/export": {"post": {}}"#, "`/notes/export` is given twice"),
+        (r#""/notes/export": {"get": {}, "get": {"summary": "All"}}"#, "`get` is given twice"),
+        (r#""/notes/export": {"get": {}, "\ud83d": 1}"#, "not valid JSON"),
+        (
+            r#""/a": {"get": {"summary": "5" disk"}}, "/notes/export": {"get": {}}, "/b": {"get": {"summary": "3" disk"}}"#,
+            "not valid JSON",
+        ),
+    ] {
+        let project = Project::new(&Api::start(), &notes_and(paths), GET_NOTE);
+        for command in ["check", "serve", "ops"] {
+            let shown = project.run(&[command, SELECTION]).exits(1).shown();
+            assert_contains(&shown, cause);
+            assert_contains(&shown, "at line 2 ");
+        }
+    }
+}
+
+#[tokio::test]
+async fn repeated_key_that_hides_no_route_is_no_obstacle() {
+    for paths in [
+        r#""/notes/export": {"get": {}}, "/notes/export": { "get": { } }"#,
+        r#""/notes/export": {"get": {"summary": "All", "summary": "Each"}}"#,
+    ] {
+        let api = Api::start();
+        let project = Project::new(&api, &notes_and(paths), GET_NOTE);
+        project.run(&["check", SELECTION]).exits(0);
+        Agent::connect(&project).await.call("get_note", json!({"id": "export"})).await.assert_refuses("id");
+        api.assert_untouched();
+    }
+}
+
+#[test]
+fn reference_past_the_nesting_limit() {
+    let deep = r#"{"a": "#.repeat(200) + "{}" + &"}".repeat(200);
+    let far = json!({"$ref": format!("#/components/schemas/S1{}", "/a".repeat(200))});
+    let project = Project::new(&Api::start(), &taking([far, json!("DEEP")]).replace(r#""DEEP""#, &deep), MAKE);
+    assert_contains(&project.run(&["check", SELECTION]).exits(1).shown(), "deeper than 128 levels");
 }
 
 #[test]
@@ -149,6 +199,27 @@ fn broken_operation_is_no_obstacle_until_it_is_selected() {
 
     project.edit(SELECTION, "getBed", "listPonds");
     insta::assert_snapshot!(project.run(&["check", SELECTION]).exits(1).shown());
+}
+
+#[tokio::test]
+async fn answer_whose_schema_cannot_be_read_is_warned_of_and_still_served() {
+    for (owner, output, fault) in [
+        (json!({"$ref": "#/gone"}), "{}", Some("#/gone")),
+        (json!({"type": "person"}), "{}", Some("`person` is not a JSON type")),
+        (json!({"type": "string", "pattern": "("}), "{strict: true}", Some("pattern")),
+        (json!({"type": "string", "pattern": "("}), "{}", None),
+    ] {
+        let answer = json!({"content": {"application/json": {"schema": {"properties": {"owner": owner}}}}});
+        let document = json!({"openapi": "3.1.0", "paths": {"/pond": {"get": {"responses": {"200": answer}}}}});
+        let tool = format!("tools: {{get_pond: {{operation: GET /pond, description: D., output: {output}}}}}");
+        let api = Api::start();
+        api.answer(Answer::json(json!({"owner": "Ada"})));
+        let project = Project::new(&api, &document.to_string(), &tool);
+        let shown = project.run(&["check", SELECTION]).exits(0).shown();
+        assert_eq!(shown.contains("warning[unchecked-answer]"), fault.is_some(), "{shown}");
+        fault.iter().for_each(|fault| assert_contains(&shown, fault));
+        assert_eq!(Agent::connect(&project).await.call("get_pond", json!({})).await.data()["owner"], "Ada");
+    }
 }
 
 #[test]

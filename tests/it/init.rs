@@ -46,6 +46,14 @@ fn file_is_pinned_byte_for_byte_with_no_tools() {
 }
 
 #[test]
+fn json_with_a_byte_order_mark_is_pinned_as_json() {
+    let (project, document) = (Project::empty(), "\u{feff}{\"openapi\": \"3.1.0\", \"paths\": {}}");
+    project.write("download", document);
+    project.run(&["init", "download", "--name", "api"]).exits(0);
+    assert_eq!(project.read("specs/api.json"), document);
+}
+
+#[test]
 fn name_comes_from_the_title_and_nothing_is_overwritten() {
     let project = Project::empty();
     project.write("openapi.yaml", GARDEN);
