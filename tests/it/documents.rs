@@ -206,7 +206,7 @@ async fn answer_whose_schema_cannot_be_read_is_warned_of_and_still_served() {
     for (owner, output, fault) in [
         (json!({"$ref": "#/gone"}), "{}", Some("#/gone")),
         (json!({"type": "person"}), "{}", Some("`person` is not a JSON type")),
-        (json!({"type": "string", "pattern": "("}), "{strict: true}", Some("pattern")),
+        (json!({"type": "string", "pattern": "("}), "{strict: true}", Some("`(` is not a regular expression")),
         (json!({"type": "string", "pattern": "("}), "{}", None),
     ] {
         let answer = json!({"content": {"application/json": {"schema": {"properties": {"owner": owner}}}}});
