@@ -23,14 +23,18 @@ mod tool;
 mod upstream;
 mod writes;
 
-use std::{cell::OnceCell, collections::HashSet, sync::Arc};
+use std::{
+    cell::OnceCell,
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use serde_json::Value;
 
 use self::schema::Lowering;
 pub use self::{draft::*, exclusions::*, lints::lint, names::*, review_lints::*, upstream::base_url};
 use crate::{
-    contract::{Catalog, Place, Rate, Tool, caller_paths},
+    contract::{Catalog, Pattern, Place, Rate, Tool, caller_paths},
     selection::{At, Diagnostics, Positions, Selection, Variables},
     spec::Index,
 };
@@ -50,6 +54,7 @@ pub struct Compiler<'d, 't> {
     positions: OnceCell<Positions>,
     /// The places under `upstream` that some tool has.
     shared_in_use: HashSet<Place>,
+    routes_by_method: HashMap<String, Arc<[Pattern]>>,
     /// The arguments that a shared rule tests with `has`, and whether some tool takes each.
     guarded_reads: indexmap::IndexMap<(At, String), bool>,
 }
@@ -72,6 +77,7 @@ impl<'d, 't> Compiler<'d, 't> {
             text,
             positions: OnceCell::new(),
             shared_in_use: HashSet::new(),
+            routes_by_method: HashMap::new(),
             guarded_reads: Default::default(),
         }
     }
@@ -89,7 +95,7 @@ impl<'d, 't> Compiler<'d, 't> {
         self.check_shared_places();
         self.check_guarded_reads();
         self.check_unused_lookups();
-        // The ledger knows a caller by these, so switching a tool off must not change them.
+        // Cursors and approvals know a caller by these, so switching a tool off must not change them.
         let identity = caller_paths(tools.iter().flat_map(Tool::scoping));
         tools.retain(|tool| selection.tools[&tool.name].enabled != Some(false));
         let caller_reads = caller_paths(tools.iter().flat_map(Tool::expressions));

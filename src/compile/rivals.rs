@@ -1,7 +1,13 @@
 //! Other operations that a path argument could spell: with `export` as the id, `/notes/{id}` is `/notes/export`.
 
+use std::{collections::BTreeSet, sync::Arc};
+
 use super::Compiler;
-use crate::{contract::Rival, spec::Entry, text::fits};
+use crate::{
+    contract::{Pattern, Rival},
+    spec::Entry,
+    text::fits,
+};
 
 fn segments(path: &str) -> impl Iterator<Item = &str> {
     path.split(['?', '#']).next().unwrap_or_default().trim_matches('/').split('/')
@@ -13,6 +19,16 @@ fn pattern(segment: &str) -> String {
 }
 
 impl<'d, 't> Compiler<'d, 't> {
+    /// The routes that a request with the entry's method can reach. Servers answer a HEAD from their GET routes.
+    pub(super) fn all_routes(&mut self, entry: &Entry<'d, 't>) -> Arc<[Pattern]> {
+        let collect = || {
+            let answers = |method: &str| method == entry.method || (entry.method == "HEAD" && method == "GET");
+            let entries = self.index.entries.iter().filter(|other| answers(&other.method));
+            BTreeSet::from_iter(entries.map(|other| Pattern::new(other.path))).into_iter().collect()
+        };
+        self.routes_by_method.entry(entry.method.clone()).or_insert_with(collect).clone()
+    }
+
     pub(super) fn rivals(&self, entry: &Entry<'d, 't>) -> Vec<Rival> {
         let own = Vec::from_iter(segments(entry.path).map(pattern));
         let Some((prefix, _)) = entry.path.split_once('{') else { return Vec::new() };

@@ -249,6 +249,7 @@ impl<'d, 't> Compiler<'d, 't> {
             fills,
             reserved,
             rivals: self.rivals(entry),
+            all_routes: self.all_routes(entry),
             spellings,
         })
     }

@@ -20,8 +20,25 @@ pub struct Route {
     /// The places that the server fills or leaves out, whatever a map argument or a next link says.
     pub reserved: Vec<Place>,
     pub rivals: Vec<Rival>,
+    /// Every route of the document that has this method. A value with a slash in it may spell any of them.
+    pub all_routes: std::sync::Arc<[Pattern]>,
     /// How the selection wrote a place, or the base URL, whose value is the deployment's or is secret.
     pub spellings: Vec<(Option<Place>, String)>,
+}
+
+/// A route in lower case, with `*` for each variable and no slash at its ends: `orders/*/card`.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Pattern(Box<str>);
+
+impl Pattern {
+    pub fn new(template: &str) -> Self {
+        let path = template.split(['?', '#']).next().unwrap_or_default().trim_matches('/');
+        Self(crate::text::without_variables(path, "*").to_lowercase().into())
+    }
+
+    pub fn segments(&self) -> impl Iterator<Item = &str> {
+        self.0.split('/').filter(|segment| !segment.is_empty())
+    }
 }
 
 /// Another operation's route, as a pattern for each segment in which it differs.
@@ -37,6 +54,17 @@ impl Route {
             Source::Argument(name) if fill.place.contains(place) => Some(name.as_str()),
             _ => None,
         })
+    }
+
+    /// The argument that fills a place, or the one argument from which a binding makes its value.
+    pub fn argument_behind(&self, place: &Place) -> Option<&str> {
+        let Some(Source::Bound(expr, _)) = self.fills.iter().find(|fill| fill.place == *place).map(|fill| &fill.source)
+        else {
+            return self.argument_at(place);
+        };
+        let name = expr.reads().first()?.get(1)?;
+        let reads_only_that = expr.reads().iter().all(|read| read[0] == "args" && read.get(1) == Some(name));
+        reads_only_that.then_some(name)
     }
 }
 

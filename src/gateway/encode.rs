@@ -62,7 +62,7 @@ impl Call<'_> {
         }
         let base = route.base.as_ref().unwrap_or(&upstream.url).as_ref().map_err(Failure::internal)?;
         let credential = upstream.auth.as_ref().map(|auth| auth.place());
-        let refusal = |Unsendable { place, problem }| match route.argument_at(&place) {
+        let refusal = |Unsendable { place, problem }| match route.argument_behind(&place) {
             Some(name) => Problem::refusal(vec![Problem::new(name, problem)]),
             None => Failure::new(ErrorCode::PolicyDenied, "The server could not fill in this request.")
                 .because(format!("`{place}` {problem}")),

@@ -7,6 +7,7 @@ mod login;
 mod oauth;
 mod request;
 mod retry;
+mod route_guard;
 mod style;
 mod tokens;
 

@@ -9,9 +9,13 @@ use url::Url;
 
 use super::{
     body,
+    route_guard::{self, Detour},
     style::{self, Escape, Problem},
 };
-use crate::contract::{Location, Parameter, Place, Route, Step, Steps, Style};
+use crate::{
+    contract::{Location, Parameter, Place, Route, Step, Steps, Style, digest},
+    text::sha256,
+};
 
 /// Few servers take a longer request line.
 const MAX_URL_BYTES: usize = 32_768;
@@ -130,7 +134,6 @@ impl Request {
             headers.entry(header::ACCEPT).or_insert(accept);
         }
         let url = target.finish(base, query)?;
-        keep_to_route(route, url.path().get(base.path().trim_end_matches('/').len()..).unwrap_or_default())?;
         keep_keys_apart(route, &keys)?;
         let in_url =
             filled.iter().filter(|(place, _)| matches!(place.location(), Some(Location::Path | Location::Query)));
@@ -142,7 +145,18 @@ impl Request {
                 problem: format!("makes the URL longer than {MAX_URL_BYTES} bytes"),
             });
         }
+        let path = url.path().get(base.path().trim_end_matches('/').len()..).unwrap_or_default();
+        route_guard::check(route, path)
+            .map_err(|Detour(place)| Unsendable { place, problem: "spells the route of another operation".into() })?;
         Ok(Self { method: route.method.clone(), url, headers, body: body.map(|(_, bytes)| bytes.into()) })
+    }
+
+    /// A hash of all that the request says.
+    pub fn fingerprint(&self) -> String {
+        let mut headers = Vec::from_iter(self.headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes())));
+        headers.sort_unstable();
+        let body = self.body.as_deref().map(sha256);
+        digest(&json!([self.method.as_str(), self.url.as_str(), headers, body]))
     }
 
     /// The request as `call --dry-run` shows it.
@@ -158,30 +172,6 @@ impl Request {
         });
         json!({"method": self.method.as_str(), "url": self.url.as_str(), "headers": headers, "body": body})
     }
-}
-
-fn keep_to_route(route: &Route, path: &str) -> Result<(), Unsendable> {
-    let segment =
-        |text: &str, position: usize| text.trim_matches('/').split('/').nth(position).unwrap_or_default().to_owned();
-    let spelt =
-        |position| percent_encoding::percent_decode_str(&segment(path, position)).decode_utf8_lossy().to_lowercase();
-    for rival in route
-        .rivals
-        .iter()
-        .filter(|rival| rival.iter().all(|(position, pattern)| crate::text::fits(pattern, &spelt(*position))))
-    {
-        let variable = |(position, _): &(usize, String)| {
-            segment(&route.template, *position)
-                .split(['{', '}'])
-                .nth(1)
-                .map(|name| Place::Parameter(Location::Path, name.into()))
-        };
-        // A value that the selection fixed is the owner's choice.
-        if let Some(place) = rival.iter().filter_map(variable).find(|place| !route.is_fixed(place)) {
-            return Err(Unsendable { place, problem: "spells the route of another operation".into() });
-        }
-    }
-    Ok(())
 }
 
 /// Refuses a key of a map argument that another map writes too, or that the server keeps for itself.

@@ -97,7 +97,7 @@ class Caller:
         """A call must be refused if the document forbids it, and may be if it has no spelling."""
         outcome = self._send(tool, arguments)
         values = tool.values(arguments)
-        if tool.reaches_another_operation(values):
+        if tool.reaches_another_operation(values) or tool.spells_another_route(values):
             if not isinstance(outcome, str):
                 raise MismatchError("sent to the route of another operation", outcome.target)
             self.report.refusals["the route of another operation"] += 1

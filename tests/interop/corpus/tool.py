@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -124,6 +125,27 @@ class Tool:
         return any(
             method == self.operation.method and len(other) == len(own) and is_preferred(other)
             for method, other in self.document.routes
+        )
+
+    def spells_another_route(self, values: Values) -> bool:
+        """Whether a slash in a value makes the decoded path fit another operation's route."""
+        path = self.operation.path.partition("?")[0].partition("#")[0]
+        decoded = path
+        for (at, name), one in values.parameters.items():
+            if at == "path":
+                decoded = decoded.replace(f"{{{name}}}", str(one))
+        if decoded.count("/") == path.count("/"):
+            return False
+        segments = [one for one in decoded.split("/") if one]
+
+        def fits(route: list[str]) -> bool:
+            written = "/".join(route).partition("?")[0].partition("#")[0]
+            patterns = [re.sub(r"\{.*?\}", "*", one) for one in written.split("/") if one]
+            return len(patterns) == len(segments) and all(map(fnmatchcase, segments, patterns))
+
+        return any(
+            method == self.operation.method and fits(route)
+            for method, route in self.document.routes
         )
 
     def _places(self, inputs: dict) -> dict[str, Place]:
