@@ -71,7 +71,7 @@ impl Call {
             let envelope = match self.dry_run {
                 true => match gateway.dry_run(&tool, &caller, arguments) {
                     Ok(request) => return print(format_args!("{request:#}")),
-                    Err(failure) => Envelope { outcome: Err(failure), meta: Meta::new(&tool) },
+                    Err(failure) => Envelope { notice: None, outcome: Err(failure), meta: Meta::new(&tool) },
                 },
                 false => {
                     let incoming = Incoming {

@@ -31,7 +31,7 @@ impl Caller {
     }
 
     /// `caller`, without the claims that differ from one token to the next.
-    fn lasting(&self) -> Value {
+    pub fn lasting(&self) -> Value {
         let mut facts = self.facts.clone();
         facts["claims"]
             .as_object_mut()

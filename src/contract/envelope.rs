@@ -165,6 +165,8 @@ impl Meta {
 
 #[derive(Debug)]
 pub struct Envelope {
+    /// What the model must know before it reads the rest.
+    pub notice: Option<String>,
     pub outcome: Result<Success, Failure>,
     pub meta: Meta,
 }
@@ -184,13 +186,20 @@ impl Serialize for Envelope {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         #[derive(Serialize)]
         struct Shown<'s> {
+            #[serde(skip_serializing_if = "Option::is_none")]
+            notice: Option<&'s str>,
             #[serde(flatten)]
             success: Option<&'s Success>,
             #[serde(skip_serializing_if = "Option::is_none")]
             error: Option<&'s Failure>,
             meta: &'s Meta,
         }
-        Shown { success: self.outcome.as_ref().ok(), error: self.outcome.as_ref().err(), meta: &self.meta }
-            .serialize(serializer)
+        Shown {
+            notice: self.notice.as_deref(),
+            success: self.outcome.as_ref().ok(),
+            error: self.outcome.as_ref().err(),
+            meta: &self.meta,
+        }
+        .serialize(serializer)
     }
 }

@@ -36,6 +36,7 @@ pub(crate) use written_as_text;
 mod caller;
 mod definition;
 mod dialect;
+mod digest;
 mod envelope;
 pub mod explain;
 mod exposure;
@@ -57,7 +58,7 @@ mod view;
 mod writes;
 
 pub use self::{
-    caller::*, definition::*, dialect::*, envelope::*, explain::Problem, input::*, media::*, output::*, paging::*,
-    place::*, policy::*, rate::*, record::pruned, request::*, schema::*, tool::*, upstream::*, validator::*, view::*,
-    writes::*,
+    caller::*, definition::*, dialect::*, digest::digest, envelope::*, explain::Problem, input::*, media::*, output::*,
+    paging::*, place::*, policy::*, rate::*, record::pruned, request::*, schema::*, tool::*, upstream::*, validator::*,
+    view::*, writes::*,
 };

@@ -154,6 +154,15 @@ impl Tool {
         self.with_lookups().flat_map(|each| each.bindings().chain(&each.output.keep_if)).collect()
     }
 
+    /// The claims that those expressions read. They tell one tenant's writes from another's, for the same subject.
+    pub fn scoping_claims(&self) -> Vec<Steps> {
+        let claims = Steps(vec![Step::Key("claims".into())]);
+        let read = caller_paths(self.scoping()).into_iter();
+        // To read all of `caller` is to read all claims.
+        let read = read.map(|path| if path.0.is_empty() { claims.clone() } else { path });
+        read.filter(|path| path.starts_with(&claims)).collect()
+    }
+
     pub fn expressions(&self) -> Vec<&Expr> {
         let errors = self.with_lookups().flat_map(|each| &each.errors).map(|rule| &rule.condition);
         let confirm = self.confirm.iter().flat_map(|confirm| {

@@ -89,6 +89,7 @@ struct Call<'c> {
     meta: Meta,
     line: Line<'c>,
     question: Option<Question>,
+    notice: Option<String>,
     /// Whether some request of the write may have taken effect.
     in_doubt: bool,
     tape: Tape<'c>,
@@ -149,6 +150,7 @@ impl Gateway {
             facts: Facts::default(),
             line: Line::default(),
             question: None,
+            notice: None,
             in_doubt: false,
             tape: Tape::Off,
         }
@@ -262,9 +264,13 @@ impl Call<'_> {
     }
 
     fn end(mut self, outcome: Option<Outcome>) -> Option<Reply> {
-        let outcome = outcome.map(|outcome| self.fit(outcome, 0));
+        let spare = self.notice.as_deref().map_or(0, write::notice_bytes);
+        let outcome = outcome.map(|outcome| self.fit(outcome, spare));
         self.close_line(outcome.as_ref());
-        Some(Reply { envelope: Envelope { outcome: outcome?, meta: self.meta }, question: self.question })
+        Some(Reply {
+            envelope: Envelope { notice: self.notice, outcome: outcome?, meta: self.meta },
+            question: self.question,
+        })
     }
 
     /// The outcome within the tool's budget, less `spare` bytes.

@@ -7,10 +7,10 @@ use tokio::time::Instant;
 
 use super::{Call, Confirmed, Outcome, Stop, Valid, authorize::undecided, confirm, errors, shape};
 use crate::{
-    contract::{ErrorCode, Failure, IDEMPOTENCY_KEY, Source, Spend, Success, canonical, new_id},
+    contract::{ErrorCode, Failure, IDEMPOTENCY_KEY, Source, Spend, Success, digest, new_id},
     observe::Event,
-    store::{Claim, Earlier, Ending, Identity, Recorded, Refusal, Spending},
-    text::{one_line, sha256},
+    store::{Claim, Earlier, Ending, Identity, Owner, Recorded, Refusal, Spending, Target},
+    text::one_line,
     upstream::Request,
 };
 
@@ -21,16 +21,29 @@ pub struct Claimed {
     id: String,
 }
 
-pub fn digest(parts: &Value) -> String {
-    sha256(canonical(parts).as_bytes())[..32].into()
+/// A model that skims a replay would take it for a second write, so the envelope starts with this.
+fn replay_notice(made: jiff::Timestamp) -> String {
+    format!(
+        "Nothing was sent: this is the result of the same call, made at {made:.0}. \
+         To do it again, call with a new `idempotency_key`."
+    )
+}
+
+/// The room that a notice takes in an envelope.
+pub(super) fn notice_bytes(notice: &str) -> usize {
+    r#""notice":"","#.len() + notice.len()
 }
 
 impl Call<'_> {
-    /// The caller and the upstream. Selections and processes share a store, so all in it is kept under this.
-    pub(super) fn scope(&self) -> String {
-        let (catalog, upstream) = (&self.gateway.catalog, &self.gateway.catalog.upstream);
-        let url = upstream.url.as_ref().map_or("", |url| url.as_str().trim_end_matches('/'));
-        digest(&json!([self.caller.identity(&catalog.identity), url, upstream.auth.as_ref().map(|auth| auth.holder())]))
+    /// Selections and processes share a store, so all in it is kept under the caller and the API.
+    pub(super) fn owner(&self) -> Owner {
+        let upstream = &self.gateway.catalog.upstream;
+        Owner {
+            caller_id: self.caller.id.clone(),
+            facts: self.caller.lasting(),
+            api_url: upstream.url.as_ref().map_or("", |url| url.as_str().trim_end_matches('/')).into(),
+            holder: upstream.auth.as_ref().map(|auth| auth.holder()),
+        }
     }
 
     pub(super) fn arguments_without_key(&self) -> Value {
@@ -50,7 +63,8 @@ impl Call<'_> {
         });
         let base = route.base.as_ref().and_then(|base| Some(base.as_ref().ok()?.as_str()));
         Identity {
-            scope: self.scope(),
+            owner: self.owner(),
+            claims: self.tool.scoping_claims(),
             digest: digest(&json!([
                 self.tool.name,
                 self.tool.operation,
@@ -63,12 +77,13 @@ impl Call<'_> {
         }
     }
 
-    /// Ends a repeat before it makes a lookup or asks a person. With neither to spare, the claim will find it.
+    /// Ends a repeat before it meets a rule, a lookup or a question. A tool with none of them skips this: its claim
+    /// detects the repeat.
     pub(super) async fn recall(&mut self, valid: &Valid) -> Result<(), Stop> {
         let is_guarded =
             self.tool.confirm.is_some() || !self.tool.policy.lookups.is_empty() || !self.tool.policy.allow.is_empty();
         let Some(write) = valid.write.as_ref().filter(|_| is_guarded) else { return Ok(()) };
-        let earlier = tokio::time::timeout_at(self.deadline, Box::pin(self.store()?.recall(write))).await;
+        let earlier = tokio::time::timeout_at(self.deadline, Box::pin(self.store()?.recall(write.clone()))).await;
         earlier
             .unwrap_or(Err(sqlx::Error::PoolTimedOut))
             .map_err(errors::of_store)?
@@ -90,8 +105,9 @@ impl Call<'_> {
                 (id, failure.retry_after(Some(Duration::from_secs(1))))
             }
             Earlier::Unknown { id } => (id, errors::unknown_outcome()),
-            Earlier::Done { id, result } => {
+            Earlier::Done { id, result, made } => {
                 (self.meta.write_id, self.meta.replayed) = (Some(id), true);
+                self.notice = Some(replay_notice(made.unwrap_or_default()));
                 // A write that a person settled has no result.
                 let Ok::<Recorded, _>(recorded) = serde_json::from_str(&result) else {
                     return Stop::Replayed(Ok(Success::default()).into());
@@ -129,7 +145,7 @@ impl Call<'_> {
         let claim = Claim {
             identity: write.clone(),
             id: id.clone(),
-            path: digest(&permitted.request.url.path().into()),
+            target: Target::new(&permitted.request.method, permitted.request.url.path()),
             caller: one_line(&self.caller.label(&self.gateway.catalog.identity)),
             tool: self.tool.name.clone(),
             arguments: self.line.arguments.as_ref().map_or("{}", |text| text.get()).into(),
@@ -167,21 +183,23 @@ impl Call<'_> {
         };
         let has_happened = sent.as_ref().map_or_else(|failure| failure.code == ErrorCode::ResponseTooLarge, |_| true);
         let outcome = sent.and_then(|response| shape::answer(self.tool, &response, true, |_| Ok(true)));
-        // Cut once, with room for `replayed`, so that a replay gives the very same data.
+        // Cut once, with room for what a replay adds, so that a replay gives the very same data.
+        let added = notice_bytes(&replay_notice(jiff::Timestamp::UNIX_EPOCH)) + r#","replayed":true"#.len();
         let recorded = Recorded {
-            outcome: self.fit(outcome, r#","replayed":true"#.len()),
+            outcome: self.fit(outcome, added),
             status: self.meta.status,
             observed_at: self.meta.observed_at,
         };
         let ending = match (has_happened, self.in_doubt) {
-            (true, _) => Ending::Done(serde_json::to_string(&recorded).unwrap_or_default()),
+            (true, _) => Ending::Done {
+                result: serde_json::to_string(&recorded).unwrap_or_default(),
+                is_given: !self.incoming.cancel.is_cancelled(),
+            },
             (false, true) => Ending::Unknown,
             (false, false) => Ending::Freed,
         };
         let store = self.store()?;
-        if store.finish(&write.scope, &id, &ending).await.is_err()
-            && store.finish(&write.scope, &id, &ending).await.is_err()
-        {
+        if store.finish(&write, &id, &ending).await.is_err() && store.finish(&write, &id, &ending).await.is_err() {
             tracing::error!(write_id = id, "the write's end could not be recorded, so a repeat will find it unknown");
         }
         recorded.outcome

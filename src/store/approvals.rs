@@ -1,21 +1,35 @@
-//! Calls that wait for a person. An approval holds for one call, once.
+//! Calls that wait for a person. An approval holds once, for one call, as it was shown.
 
 use std::time::Duration;
 
-use sqlx::{AnyConnection, query, query_as};
+use sqlx::{AnyConnection, Row, query, query_as};
 
-use super::{Store, millis, now};
+use super::{
+    clock::{millis, now},
+    connect::Store,
+};
 
 /// How long a question waits for its answer, and then an approval for its call.
 pub const APPROVAL_LIFETIME: Duration = Duration::from_secs(15 * 60);
 /// Past this a caller's oldest questions are dropped, so that a model cannot fill the store.
 const MAX_PENDING: i64 = 100;
 
+/// A question as a person sees it.
 pub struct Approval {
     pub id: String,
     pub caller: String,
     pub tool: String,
     pub question: String,
+}
+
+/// What an approval holds for, beside the words of its question. All are hashes.
+pub struct Terms {
+    /// The caller and the API.
+    pub scope: String,
+    /// The scope, the tool's contract and the arguments.
+    pub call: String,
+    /// The request, which can differ between equal calls when a lookup fills a part of it.
+    pub request: String,
 }
 
 #[derive(PartialEq)]
@@ -25,6 +39,7 @@ pub enum Standing {
     Declined,
 }
 
+/// Uses up an approval. False if it has been used, or has expired.
 pub(super) async fn take(connection: &mut AnyConnection, id: &str) -> sqlx::Result<bool> {
     let taken = query("DELETE FROM strait_approvals WHERE id = $1 AND state <> 'declined' AND expires >= $2")
         .bind(id)
@@ -32,51 +47,64 @@ pub(super) async fn take(connection: &mut AnyConnection, id: &str) -> sqlx::Resu
     Ok(taken.execute(connection).await?.rows_affected() == 1)
 }
 
-async fn request(
-    connection: &mut AnyConnection,
-    scope: String,
-    binding: String,
-    new: Approval,
-) -> sqlx::Result<(String, Standing)> {
-    let known = query_as::<_, (String, String)>(
-        "SELECT id, state FROM strait_approvals WHERE scope = $1 AND binding = $2 AND expires >= $3",
-    );
-    match known.bind(&scope).bind(&binding).bind(now()).fetch_optional(&mut *connection).await? {
-        Some((id, state)) if state == "declined" => {
-            query("DELETE FROM strait_approvals WHERE id = $1").bind(&id).execute(connection).await?;
-            return Ok((id, Standing::Declined));
-        }
-        Some((id, state)) => return Ok((id, if state == "approved" { Standing::Approved } else { Standing::Pending })),
-        None => {}
+async fn request(connection: &mut AnyConnection, terms: Terms, new: Approval) -> sqlx::Result<(String, Standing)> {
+    // A refusal holds for the call, whatever has changed since. A question of format 1 has no `request`, and matches by
+    // its words alone: those differ today whenever a lookup fills a part of the request.
+    const KNOWN: &str = "
+        SELECT id, state FROM strait_approvals WHERE scope = $1 AND binding = $2 AND expires >= $3
+            AND (state = 'declined' OR (question = $4 AND request IN ($5, '')))
+        ORDER BY state = 'declined' DESC";
+    let known = query_as::<_, (String, String)>(KNOWN)
+        .bind(&terms.scope)
+        .bind(&terms.call)
+        .bind(now())
+        .bind(&new.question)
+        .bind(&terms.request);
+    let Some((id, state)) = known.fetch_optional(&mut *connection).await? else {
+        insert(connection, &terms, &new).await?;
+        return Ok((new.id, Standing::Pending));
+    };
+    let standing = match state.as_str() {
+        "approved" => Standing::Approved,
+        "declined" => Standing::Declined,
+        _ => Standing::Pending,
+    };
+    if standing == Standing::Declined {
+        query("DELETE FROM strait_approvals WHERE id = $1").bind(&id).execute(connection).await?;
     }
+    Ok((id, standing))
+}
+
+async fn insert(connection: &mut AnyConnection, terms: &Terms, new: &Approval) -> sqlx::Result<()> {
+    // An earlier question about the same call showed a request that would no longer be sent.
+    let outdated = query("DELETE FROM strait_approvals WHERE scope = $1 AND binding = $2");
+    outdated.bind(&terms.scope).bind(&terms.call).execute(&mut *connection).await?;
+
     const TRIM: &str = "
-        DELETE FROM strait_approvals WHERE scope = $1 AND state = 'pending'
-        AND id NOT IN (SELECT id FROM strait_approvals WHERE scope = $1 AND state = 'pending' ORDER BY expires DESC LIMIT $2)";
-    query(TRIM).bind(&scope).bind(MAX_PENDING - 1).execute(&mut *connection).await?;
-    let insert = query("INSERT INTO strait_approvals VALUES ($1, $2, $3, 'pending', $4, $5, $6, $7)")
+        DELETE FROM strait_approvals WHERE scope = $1 AND state = 'pending' AND id NOT IN (
+            SELECT id FROM strait_approvals WHERE scope = $1 AND state = 'pending' ORDER BY expires DESC LIMIT $2)";
+    query(TRIM).bind(&terms.scope).bind(MAX_PENDING - 1).execute(&mut *connection).await?;
+
+    const INSERT: &str = "
+        INSERT INTO strait_approvals (id, scope, binding, request, caller, tool, question, expires, state)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'pending')";
+    let insert = query(INSERT)
         .bind(&new.id)
-        .bind(scope)
-        .bind(binding);
-    insert
-        .bind(new.caller)
-        .bind(new.tool)
-        .bind(new.question)
-        .bind(now() + millis(APPROVAL_LIFETIME))
-        .execute(connection)
-        .await?;
-    Ok((new.id, Standing::Pending))
+        .bind(&terms.scope)
+        .bind(&terms.call)
+        .bind(&terms.request)
+        .bind(&new.caller)
+        .bind(&new.tool)
+        .bind(&new.question)
+        .bind(now() + millis(APPROVAL_LIFETIME));
+    insert.execute(connection).await.map(drop)
 }
 
 impl Store {
-    /// The approval for this call and where it stands. `new` is kept if there is none. A refusal is reported once.
-    pub async fn request_approval(
-        &self,
-        scope: &str,
-        binding: &str,
-        new: Approval,
-    ) -> sqlx::Result<(String, Standing)> {
-        let (owned, binding) = (scope.to_owned(), binding.to_owned());
-        self.batches.run(scope, |connection| Box::pin(request(connection, owned, binding, new))).await
+    /// The id of the approval for this call, and where it stands. `new` is kept if there is none. A refusal is
+    /// reported once.
+    pub async fn request_approval(&self, terms: Terms, new: Approval) -> sqlx::Result<(String, Standing)> {
+        self.batches.run(&terms.scope.clone(), |connection| Box::pin(request(connection, terms, new))).await
     }
 
     /// False if it has been used, or has expired.
@@ -85,17 +113,26 @@ impl Store {
     }
 
     pub async fn pending_approvals(&self) -> sqlx::Result<Vec<Approval>> {
-        let rows = query_as(
-            "SELECT id, caller, tool, question FROM strait_approvals WHERE state = 'pending' AND expires >= $1 ORDER BY expires",
-        );
-        let rows = rows.bind(now()).fetch_all(&self.pool).await?;
-        Ok(rows.into_iter().map(|(id, caller, tool, question)| Approval { id, caller, tool, question }).collect())
+        const PENDING: &str = "
+            SELECT id, caller, tool, question FROM strait_approvals
+            WHERE state = 'pending' AND expires >= $1 ORDER BY expires";
+        let mut pending = Vec::new();
+        for row in query(PENDING).bind(now()).fetch_all(&self.pool).await? {
+            pending.push(Approval {
+                id: row.try_get("id")?,
+                caller: row.try_get("caller")?,
+                tool: row.try_get("tool")?,
+                question: row.try_get("question")?,
+            });
+        }
+        Ok(pending)
     }
 
     /// False if it is no longer pending.
     pub async fn answer_approval(&self, id: &str, approved: bool) -> sqlx::Result<bool> {
-        let update = query("UPDATE strait_approvals SET state = $2, expires = $4 WHERE id = $1 AND state = 'pending' AND expires >= $3").bind(id);
-        let update = update
+        const ANSWER: &str = "UPDATE strait_approvals SET state = $2, expires = $4 WHERE id = $1 AND state = 'pending' AND expires >= $3";
+        let update = query(ANSWER)
+            .bind(id)
             .bind(if approved { "approved" } else { "declined" })
             .bind(now())
             .bind(now() + millis(APPROVAL_LIFETIME));

@@ -9,10 +9,17 @@ use tokio::{
     time::Instant,
 };
 
-use super::{PATIENCE, now};
+use super::{clock::now, files::Files};
 
+/// How long one transaction may take.
+pub const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_BATCH: usize = 128;
 const PRUNE_EVERY: Duration = Duration::from_secs(60);
+const PRUNE: [&str; 3] = [
+    "DELETE FROM strait_writes WHERE expires < $1",
+    "DELETE FROM strait_approvals WHERE expires < $1",
+    "DELETE FROM strait_claim_sets WHERE expires < $1",
+];
 
 /// Gives the caller its answer, once the transaction is on disk.
 type Reply = Box<dyn FnOnce() + Send>;
@@ -22,11 +29,11 @@ type Work = Box<dyn for<'c> FnOnce(&'c mut AnyConnection) -> BoxFuture<'c, sqlx:
 pub struct Batches(mpsc::UnboundedSender<(i64, Work)>);
 
 impl Batches {
-    pub fn start(pool: &AnyPool, is_sqlite: bool) -> Self {
+    pub fn start(pool: &AnyPool, is_sqlite: bool, files: Files) -> Self {
         let (sender, queue) = mpsc::unbounded_channel();
-        let queue = Arc::new(Mutex::new(queue));
+        let (queue, files) = (Arc::new(Mutex::new(queue)), Arc::new(files));
         for _ in 0..if is_sqlite { 1 } else { 4 } {
-            tokio::spawn(work(pool.clone(), is_sqlite, queue.clone()));
+            tokio::spawn(work(pool.clone(), is_sqlite, files.clone(), queue.clone()));
         }
         Self(sender)
     }
@@ -66,7 +73,12 @@ pub async fn begin(pool: &AnyPool, is_sqlite: bool, mut locks: Vec<i64>) -> sqlx
     Ok(transaction)
 }
 
-async fn work(pool: AnyPool, is_sqlite: bool, queue: Arc<Mutex<mpsc::UnboundedReceiver<(i64, Work)>>>) {
+async fn work(
+    pool: AnyPool,
+    is_sqlite: bool,
+    files: Arc<Files>,
+    queue: Arc<Mutex<mpsc::UnboundedReceiver<(i64, Work)>>>,
+) {
     let (mut batch, mut next_pruning) = (Vec::new(), Instant::now());
     loop {
         if queue.lock().await.recv_many(&mut batch, MAX_BATCH).await == 0 {
@@ -74,17 +86,18 @@ async fn work(pool: AnyPool, is_sqlite: bool, queue: Arc<Mutex<mpsc::UnboundedRe
         }
         let (locks, changes): (_, Vec<_>) = batch.drain(..).unzip();
         let run = async {
+            files.check()?;
             let (mut transaction, mut replies) = (begin(&pool, is_sqlite, locks).await?, Vec::new());
             for change in changes {
                 replies.push(change(&mut transaction).await?);
             }
             transaction.commit().await?;
+            // Again, because a claim counts only if it is in the files that other processes open.
+            files.check()?;
             replies.into_iter().for_each(|reply| reply());
             if Instant::now() >= next_pruning {
                 next_pruning = Instant::now() + PRUNE_EVERY;
-                for statement in
-                    ["DELETE FROM strait_writes WHERE expires < $1", "DELETE FROM strait_approvals WHERE expires < $1"]
-                {
+                for statement in PRUNE {
                     query(statement).bind(now()).execute(&pool).await?;
                 }
             }

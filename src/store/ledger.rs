@@ -1,33 +1,28 @@
 //! The record of each write: claimed before its first byte is sent, and finished after.
-//!
-//! Parameters are cast in the queries of every write, because SQLite plans anew on each run if a bare one follows `=`.
 
 use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use sqlx::{AnyConnection, query, query_as, query_scalar};
+use sqlx::{AnyConnection, Row, query, query_scalar};
 
-use super::{Store, approvals, millis, now};
+use super::{
+    approvals,
+    clock::{millis, now},
+    connect::Store,
+    owner::{self, Scopes},
+    recall::{Earlier, Identity, recall},
+    repeat::Target,
+};
 use crate::contract::{Failure, Success};
 
 /// How long a key names its write, and an unknown outcome blocks its arguments.
 const KEPT_FOR: Duration = Duration::from_secs(25 * 3600);
 
-/// What makes two calls one write. All are hashes.
-pub struct Identity {
-    /// The caller and the upstream.
-    pub scope: String,
-    /// The tool and the arguments.
-    pub digest: String,
-    pub key: Option<String>,
-    pub window: Duration,
-}
-
+/// A write that is about to be sent.
 pub struct Claim {
     pub identity: Arc<Identity>,
     pub id: String,
-    /// The path of the request's URL.
-    pub path: String,
+    pub target: Target,
     pub caller: String,
     pub tool: String,
     /// With sensitive ones masked.
@@ -52,21 +47,7 @@ pub struct Recorded {
     pub observed_at: Option<jiff::Timestamp>,
 }
 
-pub enum Earlier {
-    Done {
-        id: String,
-        result: String,
-    },
-    Running {
-        id: String,
-    },
-    Unknown {
-        id: String,
-    },
-    /// The key names a write with other arguments.
-    Conflict,
-}
-
+/// Why a write could not be claimed.
 pub enum Refusal {
     Earlier(Earlier),
     /// What is left of the limit.
@@ -75,12 +56,17 @@ pub enum Refusal {
 }
 
 pub enum Ending {
-    Done(String),
+    Done {
+        result: String,
+        /// False if the client has cancelled or left, and so will not see the result.
+        is_given: bool,
+    },
     Unknown,
     /// It surely did not happen.
     Freed,
 }
 
+/// A write as `strait ledger` shows it.
 #[derive(Serialize)]
 pub struct Listed {
     pub id: String,
@@ -91,62 +77,21 @@ pub struct Listed {
     pub arguments: serde_json::Value,
 }
 
-async fn find(connection: &mut AnyConnection, write: &Identity) -> sqlx::Result<Option<Earlier>> {
-    const LATEST: &str = "
-        SELECT id, digest, key_hash, state, result, created, deadline, sequence,
-            (SELECT MAX(sequence) FROM strait_writes later WHERE later.scope = own.scope AND later.path = own.path)
-        FROM strait_writes own WHERE id = COALESCE(
-            (SELECT id FROM strait_writes
-                WHERE scope = CAST($1 AS TEXT) AND key_hash = CAST($3 AS TEXT) AND key_hash <> '' AND expires >= $4 LIMIT 1),
-            (SELECT id FROM strait_writes WHERE scope = CAST($1 AS TEXT) AND digest = CAST($2 AS TEXT) AND expires >= $4
-                ORDER BY created DESC, sequence DESC LIMIT 1))";
-    let now = now();
-    let row = query_as(LATEST)
-        .bind(&write.scope)
-        .bind(&write.digest)
-        .bind(write.key.clone().unwrap_or_default())
-        .bind(now)
-        .fetch_optional(connection)
-        .await?;
-    let Some::<(String, String, String, String, String, i64, i64, i64, i64)>((
-        id,
-        digest,
-        key,
-        state,
-        result,
-        created,
-        deadline,
-        sequence,
-        last_on_path,
-    )) = row
-    else {
-        return Ok(None);
-    };
-    // A later write to the same path makes these arguments a new wish: close, reopen, close is three writes.
-    let is_repeat = write.key.is_none() && now - created < millis(write.window) && sequence == last_on_path;
-    Ok(match state.as_str() {
-        _ if digest != write.digest => Some(Earlier::Conflict),
-        "running" if now <= deadline => Some(Earlier::Running { id }),
-        "done" => (write.key == Some(key) || is_repeat).then_some(Earlier::Done { id, result }),
-        _ => Some(Earlier::Unknown { id }),
-    })
+async fn look_back(connection: &mut AnyConnection, identity: Arc<Identity>) -> sqlx::Result<Option<Earlier>> {
+    let scopes = identity.owner.scopes(connection, &identity.claims).await?;
+    recall(connection, &identity, &scopes).await
 }
 
 async fn claim(connection: &mut AnyConnection, claim: Claim) -> sqlx::Result<Result<(), Refusal>> {
-    let (write, now) = (&claim.identity, now());
-    if let Some(earlier) = find(connection, write).await? {
+    let identity = &claim.identity;
+    let scopes = identity.owner.scopes(connection, &identity.claims).await?;
+    if let Some(earlier) = recall(connection, identity, &scopes).await? {
         return Ok(Err(Refusal::Earlier(earlier)));
     }
     if let Some(spend) = &claim.spend {
-        const SPENT: &str = "SELECT CAST(COALESCE(SUM(amount), 0) AS BIGINT) FROM strait_writes WHERE scope = $1 AND tool = $2 AND created > $3 AND amount > 0";
-        let spent: i64 = query_scalar(SPENT)
-            .bind(&write.scope)
-            .bind(&claim.tool)
-            .bind(now - millis(spend.period))
-            .fetch_one(&mut *connection)
-            .await?;
-        if spend.amount > spend.limit - spent {
-            return Ok(Err(Refusal::Overspent((spend.limit - spent).max(0))));
+        let left = spend.limit - spent(connection, &scopes, &claim.tool, spend.period).await?;
+        if spend.amount > left {
+            return Ok(Err(Refusal::Overspent(left.max(0))));
         }
     }
     if let Some(id) = &claim.approval
@@ -154,87 +99,115 @@ async fn claim(connection: &mut AnyConnection, claim: Claim) -> sqlx::Result<Res
     {
         return Ok(Err(Refusal::ApprovalGone));
     }
+    insert(connection, &claim, &scopes.own).await?;
+    Ok(Ok(()))
+}
+
+async fn spent(connection: &mut AnyConnection, scopes: &Scopes, tool: &str, period: Duration) -> sqlx::Result<i64> {
+    const SPENT: &str = "
+        SELECT CAST(COALESCE(SUM(amount), 0) AS BIGINT) FROM strait_writes
+        WHERE scope = $1 AND tool = $2 AND created > $3 AND amount > 0";
+    let mut sum = 0;
+    for scope in &scopes.all {
+        let in_scope = query_scalar::<_, i64>(SPENT).bind(scope).bind(tool).bind(now() - millis(period));
+        sum += in_scope.fetch_one(&mut *connection).await?;
+    }
+    Ok(sum)
+}
+
+async fn insert(connection: &mut AnyConnection, claim: &Claim, scope: &str) -> sqlx::Result<()> {
     // `created` never runs backwards among equal writes, whatever the servers' clocks say.
     const INSERT: &str = "
-        INSERT INTO strait_writes (id, scope, digest, key_hash, path, sequence, state, caller, tool, arguments, amount, result, created, deadline, expires)
-        VALUES ($1, $2, $3, $4, $5,
-            COALESCE((SELECT MAX(sequence) FROM strait_writes WHERE scope = CAST($2 AS TEXT) AND path = CAST($5 AS TEXT)), 0) + 1,
-            'running', $6, $7, $8, $9, '',
+        INSERT INTO strait_writes (id, scope, digest, key_hash, path, above, is_delete, caller, tool, arguments, amount,
+            created, deadline, expires, state, result, began, ended)
+        SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,
             COALESCE((SELECT MAX(created) + 1 FROM strait_writes
-                WHERE scope = CAST($2 AS TEXT) AND digest = CAST($3 AS TEXT) AND created >= $10), $10), $11, $12)";
+                WHERE scope = CAST($2 AS TEXT) AND digest = CAST($3 AS TEXT) AND created >= $12), $12),
+            $13, $14, 'running', '', latest + 1, latest + 1
+        FROM (SELECT COALESCE(MAX(ended), 0) AS latest FROM strait_writes) AS events";
+    let (identity, now) = (&claim.identity, now());
     let deadline = now + millis(claim.time_left);
+    let expires = deadline + millis(KEPT_FOR.max(identity.window));
+    owner::remember(connection, &identity.claims, expires).await?;
     let insert = query(INSERT)
-        .bind(claim.id)
-        .bind(&write.scope)
-        .bind(&write.digest)
-        .bind(write.key.clone().unwrap_or_default())
-        .bind(claim.path);
-    let insert = insert
-        .bind(claim.caller)
-        .bind(claim.tool)
-        .bind(claim.arguments)
-        .bind(claim.spend.map_or(0, |spend| spend.amount));
-    insert
+        .bind(&claim.id)
+        .bind(scope)
+        .bind(&identity.digest)
+        .bind(identity.key.clone().unwrap_or_default())
+        .bind(&claim.target.path)
+        .bind(claim.target.above.join(" "))
+        .bind(i64::from(claim.target.is_delete))
+        .bind(&claim.caller)
+        .bind(&claim.tool)
+        .bind(&claim.arguments)
+        .bind(claim.spend.as_ref().map_or(0, |spend| spend.amount))
         .bind(now)
         .bind(deadline)
-        .bind(deadline + millis(KEPT_FOR.max(write.window)))
-        .execute(connection)
-        .await
-        .map(|_| Ok(()))
+        .bind(expires);
+    insert.execute(connection).await.map(drop)
 }
 
 impl Store {
-    pub async fn recall(&self, write: &Identity) -> sqlx::Result<Option<Earlier>> {
-        find(&mut *self.pool.acquire().await?, write).await
+    /// The earlier write that this call repeats, if any.
+    pub async fn recall(&self, identity: Arc<Identity>) -> sqlx::Result<Option<Earlier>> {
+        self.batches.run(&identity.owner.lock(), |connection| Box::pin(look_back(connection, identity))).await
     }
 
     /// Checks for a repeat, adds to the caller's spending and uses up the approval, all or nothing.
     pub async fn claim(&self, wanted: Claim) -> sqlx::Result<Result<(), Refusal>> {
-        self.batches.run(&wanted.identity.scope.clone(), |connection| Box::pin(claim(connection, wanted))).await
+        self.batches.run(&wanted.identity.owner.lock(), |connection| Box::pin(claim(connection, wanted))).await
     }
 
-    pub async fn finish(&self, scope: &str, id: &str, ending: &Ending) -> sqlx::Result<()> {
-        const UPDATE: &str = "UPDATE strait_writes SET state = $2, result = $3 WHERE id = $1 AND state = 'running'";
+    pub async fn finish(&self, identity: &Identity, id: &str, ending: &Ending) -> sqlx::Result<()> {
+        const DONE: &str = "
+            UPDATE strait_writes SET state = 'done', result = $2, given = $3, window_start = $4 - created,
+                ended = (SELECT MAX(ended) + 1 FROM strait_writes)
+            WHERE id = $1 AND state = 'running'";
+        const UNKNOWN: &str = "UPDATE strait_writes SET state = 'unknown' WHERE id = $1 AND state = 'running'";
+        let id = id.to_owned();
         let statement = match ending {
-            Ending::Done(result) => query(UPDATE).bind(id.to_owned()).bind("done").bind(result.clone()),
-            Ending::Unknown => query(UPDATE).bind(id.to_owned()).bind("unknown").bind(""),
-            Ending::Freed => query("DELETE FROM strait_writes WHERE id = $1").bind(id.to_owned()),
+            Ending::Done { result, is_given } => {
+                query(DONE).bind(id).bind(result.clone()).bind(i64::from(*is_given)).bind(now())
+            }
+            Ending::Unknown => query(UNKNOWN).bind(id),
+            Ending::Freed => query("DELETE FROM strait_writes WHERE id = $1").bind(id),
         };
-        self.batches.run(scope, |connection| Box::pin(async { statement.execute(connection).await.map(drop) })).await
+        let lock = identity.owner.lock();
+        self.batches.run(&lock, |connection| Box::pin(async { statement.execute(connection).await.map(drop) })).await
     }
 
     /// The newest first.
     pub async fn writes(&self, only_unknown: bool, most: u32) -> sqlx::Result<Vec<Listed>> {
         const LIST: &str = "
-            SELECT id, CASE WHEN state = 'running' AND deadline < $1 THEN 'unknown' ELSE state END, created, caller, tool, arguments FROM strait_writes
-            WHERE expires >= $1 AND ($2 = 0 OR state = 'unknown' OR (state = 'running' AND deadline < $1)) ORDER BY created DESC LIMIT $3";
-        let rows = query_as(LIST)
-            .bind(now())
-            .bind(i64::from(only_unknown))
-            .bind(i64::from(most))
-            .fetch_all(&self.pool)
-            .await?;
-        let listed = |(id, state, created, caller, tool, arguments): (_, _, _, _, _, String)| Listed {
-            id,
-            state,
-            time: jiff::Timestamp::from_millisecond(created).ok(),
-            caller,
-            tool,
-            arguments: arguments.parse().unwrap_or_default(),
-        };
-        Ok(rows.into_iter().map(listed).collect())
+            SELECT id, CASE WHEN state = 'running' AND deadline < $1 THEN 'unknown' ELSE state END AS state,
+                created, caller, tool, arguments
+            FROM strait_writes
+            WHERE expires >= $1 AND ($2 = 0 OR state = 'unknown' OR (state = 'running' AND deadline < $1))
+            ORDER BY created DESC LIMIT $3";
+        let list = query(LIST).bind(now()).bind(i64::from(only_unknown)).bind(i64::from(most));
+        let mut writes = Vec::new();
+        for row in list.fetch_all(&self.pool).await? {
+            writes.push(Listed {
+                id: row.try_get("id")?,
+                state: row.try_get("state")?,
+                time: jiff::Timestamp::from_millisecond(row.try_get("created")?).ok(),
+                caller: row.try_get("caller")?,
+                tool: row.try_get("tool")?,
+                arguments: row.try_get::<String, _>("arguments")?.parse().unwrap_or_default(),
+            });
+        }
+        Ok(writes)
     }
 
     /// Records what a person found out about an unknown write. False if there is no such write.
     pub async fn settle(&self, id: &str, happened: bool) -> sqlx::Result<bool> {
-        let statement = match happened {
-            true => {
-                "UPDATE strait_writes SET state = 'done', created = $2 WHERE id = $1 AND (state = 'unknown' OR (state = 'running' AND deadline < $2))"
-            }
-            false => {
-                "DELETE FROM strait_writes WHERE id = $1 AND (state = 'unknown' OR (state = 'running' AND deadline < $2))"
-            }
-        };
-        Ok(query(statement).bind(id).bind(now()).execute(&self.pool).await?.rows_affected() == 1)
+        // The caller has yet to hear that it happened, and the window for repeats starts now.
+        const HAPPENED: &str = "
+            UPDATE strait_writes SET state = 'done', given = 0, window_start = $2 - created
+            WHERE id = $1 AND (state = 'unknown' OR (state = 'running' AND deadline < $2))";
+        const DID_NOT_HAPPEN: &str =
+            "DELETE FROM strait_writes WHERE id = $1 AND (state = 'unknown' OR (state = 'running' AND deadline < $2))";
+        let statement = query(if happened { HAPPENED } else { DID_NOT_HAPPEN }).bind(id).bind(now());
+        Ok(statement.execute(&self.pool).await?.rows_affected() == 1)
     }
 }

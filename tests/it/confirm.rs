@@ -141,6 +141,70 @@ async fn rules_are_checked_again_after_the_wait() {
     }
 }
 
+/// `sign_off` sends the title that its lookup finds, as a merge sends the commit at a branch's head.
+fn sign_off(keys: &str) -> String {
+    let selection = "
+        lookups:
+          ticket: {operation: getTicket, bind: {path.id: args.id}}
+        tools:
+          sign_off:
+            operation: editTicket
+            description: Sign off a ticket.
+            risk: write_external
+            lookups: [ticket]";
+    format!("{selection}\n            {}", keys.replace('\n', "\n            "))
+}
+
+fn titled(title: &str) -> Answer {
+    Answer::json(json!({"title": title}))
+}
+
+#[tokio::test]
+async fn approval_holds_only_for_the_request_and_the_summary_that_were_shown() {
+    let by_binding = "bind: {body.title: ticket.title}\nconfirm: true";
+    let by_summary = "fixed: {body.state: closed}\nconfirm: {summary: '\"Closes \" + ticket.title'}";
+    // The question shows only the start of a long value.
+    let long = "x".repeat(1_000);
+    for (keys, start) in [(by_binding, ""), (by_summary, ""), (by_binding, long.as_str())] {
+        for desk in Desk::each(&sign_off(keys)) {
+            let (agent, id) = (desk.agent().await, json!({"id": "t1"}));
+            desk.api.answer(titled(&format!("{start}Reviewed")));
+            let first = agent.call("sign_off", id.clone()).await;
+            assert_contains(&desk.answer(&first, "y"), if start.is_empty() { "Reviewed" } else { "xxx…" });
+
+            desk.api.answer(titled(&format!("{start}Swapped")));
+            let second = agent.call("sign_off", id.clone()).await;
+            assert_ne!(second.approval_id(), first.approval_id());
+            assert_eq!(writes(&desk.api), [""; 0]);
+
+            desk.answer(&second, "y");
+            agent.call("sign_off", id).await.data();
+            assert_eq!(writes(&desk.api), ["PATCH /tickets/t1"]);
+        }
+    }
+}
+
+#[tokio::test]
+async fn client_is_asked_again_if_the_request_changes_while_its_user_reads() {
+    let desk = Desk::new(Store::sqlite(), &sign_off("bind: {body.title: ticket.title}\nconfirm: true"));
+    for way in Way::ALL {
+        let id = json!({"id": format!("{way:?}")});
+        let declining = desk.agent_for(Person::who(|| json!({"action": "decline"})), way).await;
+        desk.api.answers([titled("Reviewed"), titled("Swapped")]);
+        assert_eq!(declining.call("sign_off", id.clone()).await.code(), "confirmation_declined");
+        assert_eq!(writes(&desk.api), [""; 0]);
+
+        let agent = desk.agent_for(Person::agreeing(), way).await;
+        desk.api.answers([titled("Reviewed"), titled("Swapped")]);
+        agent.call("sign_off", id).await.data();
+        let [first, second] = agent.person().questions().try_into().unwrap();
+        assert_contains(&first, r#"body.title (looked up): "Reviewed""#);
+        assert_contains(&second, r#"body.title (looked up): "Swapped""#);
+        let sent = desk.api.take().into_iter().filter(|request| request.method != "GET");
+        assert_eq!(Vec::from_iter(sent.map(|request| request.json())), [json!({"title": "Swapped"})]);
+    }
+}
+
 #[tokio::test]
 async fn only_calls_that_meet_the_condition_are_asked_about() {
     let desk = Desk::new(Store::sqlite(), &tools("confirm: args.cost > 100"));

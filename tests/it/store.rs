@@ -6,7 +6,7 @@ use futures::future::join_all;
 use serde_json::json;
 
 use crate::support::{
-    Agent, Answer, Api, GARDEN, GET_BED, Project, SELECTION, Store, assert_contains, assert_lacks,
+    Agent, Answer, Api, GARDEN, GET_BED, Project, SELECTION, Server, Store, Way, assert_contains, assert_lacks,
     desk::{DESK, Desk, HOUR, tools},
     eventually,
 };
@@ -86,6 +86,41 @@ async fn write_whose_end_cannot_be_recorded_gives_its_result_and_is_never_sent_a
         store.pass(HOUR);
         assert_eq!(agent.call("open", json!({"cost": 1})).await.code(), "outcome_unknown");
         api.take_one();
+    }
+}
+
+#[tokio::test]
+async fn once_a_file_of_the_store_is_deleted_or_replaced_no_write_is_sent() {
+    for (file, is_replaced) in [("store.db", false), ("store.db", true), ("store.db-wal", false)] {
+        let api = Api::start();
+        let project = Project::new(&api, DESK, &tools("")).env("STRAIT_STORE", "sqlite://store.db");
+        let server = Arc::new(Server::start(&project, &[]).await);
+        let agent = Agent::join(Way::Http, &server, &[]).await;
+        agent.call("open", json!({"cost": 1})).await.data();
+
+        let backup = std::fs::read(project.path(file)).unwrap();
+        std::fs::remove_file(project.path(file)).unwrap();
+        if is_replaced {
+            project.write(file, backup);
+        }
+        assert_eq!(agent.call("open", json!({"cost": 2})).await.code(), "internal", "{file}");
+        agent.call("read", json!({"id": "t1"})).await.data();
+        assert_eq!(api.take_lines(), ["POST /tickets", "GET /tickets/t1"]);
+        assert_eq!(server.get("/readyz").await.0, 503);
+        assert_contains(&server.log(), "was deleted or replaced");
+    }
+}
+
+#[tokio::test]
+async fn server_whose_store_can_be_read_but_not_written_is_not_ready() {
+    for desk in Desk::each(&tools("")) {
+        let server = Arc::new(Server::start(&desk.project, &[]).await);
+        // A view can be read, and takes no change.
+        desk.store.execute(&format!("{HIDE}; CREATE VIEW strait_writes AS SELECT DISTINCT * FROM hidden"));
+        let agent = Agent::join(Way::Http, &server, &[]).await;
+        assert_eq!(agent.call("open", json!({"cost": 1})).await.code(), "internal");
+        assert_eq!(server.get("/readyz").await.0, 503);
+        desk.api.assert_untouched();
     }
 }
 

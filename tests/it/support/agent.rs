@@ -267,6 +267,10 @@ impl Outcome {
         assert_eq!(self.write_id(), first.write_id());
         let mut expected = first.without_ids();
         expected["meta"]["replayed"] = json!(true);
+        let (first_key, notice) = self.envelope.as_object().unwrap().iter().next().unwrap();
+        assert_eq!(first_key, "notice", "{}", self.envelope);
+        assert_contains(notice.as_str().unwrap(), "Nothing was sent");
+        expected["notice"] = notice.clone();
         assert_eq!(self.without_ids(), expected);
     }
 

@@ -1,9 +1,11 @@
 //! An empty store of each kind that this machine has.
 
-use std::{thread, time::Duration};
+use std::{path::Path, thread, time::Duration};
 
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 use tempfile::TempDir;
+
+use super::checked_in;
 
 pub struct Store {
     /// What `--store` takes.
@@ -12,7 +14,7 @@ pub struct Store {
 }
 
 enum Place {
-    Sqlite { _folder: TempDir },
+    Sqlite { folder: TempDir },
     Postgres { schema: String },
 }
 
@@ -26,7 +28,7 @@ impl Store {
     pub fn sqlite() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let url = format!("sqlite://{}", folder.path().join("store.db").display());
-        Self { url, place: Place::Sqlite { _folder: folder } }
+        Self { url, place: Place::Sqlite { folder } }
     }
 
     /// Tests share the database, and each has a schema of its own.
@@ -52,17 +54,36 @@ impl Store {
         self.connected(async |connection| sqlx::raw_sql(AssertSqlSafe(sql)).execute(connection).await.map(drop));
     }
 
+    /// Fills the store from a checked-in copy of its kind, and moves the times so that the last write was just now.
+    pub fn restore(&self, sqlite_file: &str, postgres_dump: &str) {
+        match &self.place {
+            Place::Sqlite { folder } => {
+                let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(sqlite_file);
+                std::fs::copy(file, folder.path().join("store.db")).unwrap();
+            }
+            Place::Postgres { .. } => self.execute(&checked_in(postgres_dump)),
+        }
+        let last_write = self.number("SELECT MAX(created) FROM strait_writes");
+        self.move_times(jiff::Timestamp::now().as_millisecond() - last_write);
+    }
+
     pub fn rows(&self, table: &str) -> i64 {
-        let sql = AssertSqlSafe(format!("SELECT count(*) FROM {table}"));
-        self.connected(async |connection| sqlx::query_scalar(sql).fetch_one(connection).await)
+        self.number(&format!("SELECT count(*) FROM {table}"))
+    }
+
+    pub fn number(&self, sql: &str) -> i64 {
+        self.connected(async |connection| sqlx::query_scalar(AssertSqlSafe(sql)).fetch_one(connection).await)
     }
 
     /// Makes every record this much older, which is all that time does to it.
     pub fn pass(&self, time: Duration) {
-        let ms = time.as_millis();
+        self.move_times(-i64::try_from(time.as_millis()).unwrap());
+    }
+
+    fn move_times(&self, ms: i64) {
         self.execute(&format!(
-            "UPDATE strait_writes SET created = created - {ms}, deadline = deadline - {ms}, expires = expires - {ms};
-             UPDATE strait_approvals SET expires = expires - {ms}"
+            "UPDATE strait_writes SET created = created + {ms}, deadline = deadline + {ms}, expires = expires + {ms};
+             UPDATE strait_approvals SET expires = expires + {ms}"
         ));
     }
 
