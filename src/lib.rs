@@ -16,6 +16,7 @@ mod identity;
 mod load;
 mod mcp;
 mod net;
+mod number;
 mod observe;
 mod pin;
 mod review;

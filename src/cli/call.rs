@@ -37,13 +37,14 @@ pub struct Call {
 
 impl Call {
     pub(super) fn run(self, shell: &Shell) -> Outcome {
-        let arguments: Arguments = serde_json::from_str(&self.arguments).unwrap_or_else(|error| {
-            let message = format!(
-                "ARGS_JSON is not a JSON object (at column {}); write it like '{{\"id\": 7}}'\n",
-                error.column()
-            );
-            clap::Error::raw(clap::error::ErrorKind::InvalidValue, message).exit()
-        });
+        let arguments: Arguments =
+            serde_json::from_slice(&crate::number::marked(&self.arguments)).unwrap_or_else(|error| {
+                let message = format!(
+                    "ARGS_JSON is not a JSON object (at column {}); write it like '{{\"id\": 7}}'\n",
+                    error.column()
+                );
+                clap::Error::raw(clap::error::ErrorKind::InvalidValue, message).exit()
+            });
         let (dialect, caller) = (self.dialect.dialect, self.local.caller());
         let catalog = shell.catalog(&self.selection, dialect)?;
         let known = || suggest(&self.tool, catalog.tools.keys().map(String::as_str));

@@ -1,10 +1,14 @@
-use std::path::PathBuf;
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 use futures::FutureExt;
 use serde_json::json;
 
 use super::{Outcome, Reported, Shell, block_on, count, flags::DialectFlag, print};
 use crate::{
+    contract::Catalog,
     load::Source,
     review,
     selection::{At, Code, Diagnostics, Severity},
@@ -32,6 +36,7 @@ pub struct Check {
 impl Check {
     pub(super) fn run(self, shell: &Shell) -> Outcome {
         let (mut passed, mut diagnostics) = (true, Vec::new());
+        let mut first_files = HashMap::new();
         for path in &self.selections {
             let mut source = match Source::open(path) {
                 Ok(source) => source,
@@ -48,6 +53,7 @@ impl Check {
             let catalog = source.compile(self.dialect.dialect);
             if let Some(catalog) = &catalog {
                 crate::compile::review(catalog, &mut source.diagnostics);
+                check_names(catalog, path, &mut first_files, &mut source.diagnostics);
                 if self.locked {
                     review::check_locked(&mut source, catalog);
                 }
@@ -75,5 +81,23 @@ impl Check {
             print(format_args!("{:#}", json!({"ok": passed, "diagnostics": diagnostics})))?;
         }
         if passed { Ok(()) } else { Err(Reported.into()) }
+    }
+}
+
+/// Warns of each tool whose name an earlier selection has. `first_files` holds the file that had each name first.
+fn check_names(
+    catalog: &Catalog,
+    path: &Path,
+    first_files: &mut HashMap<String, PathBuf>,
+    diagnostics: &mut Diagnostics,
+) {
+    for name in catalog.tools.keys() {
+        let Some(first) = first_files.get(name) else {
+            first_files.insert(name.clone(), path.into());
+            continue;
+        };
+        let message = format!("{} also has a tool `{name}`, so one server cannot serve both", first.display());
+        let fix = "rename one, or check apart the selections that are served apart";
+        diagnostics.add_key(Code::DuplicateTool, &At::top("tools").key(name), message, fix);
     }
 }

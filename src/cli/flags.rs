@@ -33,7 +33,10 @@ fn claim(text: &str) -> Result<(String, Value), &'static str> {
     let (name, value) =
         text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write NAME=VALUE, such as tenant=acme")?;
     match name.trim().strip_suffix(':') {
-        Some(name) => Ok((name.into(), serde_json::from_str(value).map_err(|_| "what follows `:=` must be JSON")?)),
+        Some(name) => Ok((
+            name.into(),
+            serde_json::from_str(&crate::number::quote_long(value)).map_err(|_| "what follows `:=` must be JSON")?,
+        )),
         None => Ok((name.trim().into(), value.into())),
     }
 }

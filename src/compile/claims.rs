@@ -215,7 +215,7 @@ impl<'d> Compiler<'d, '_> {
     }
 
     /// The value as the given types. A number that stands for text keeps the spelling that the selection gave it.
-    pub(super) fn as_written(&self, value: &Value, types: Types, at: &At) -> Value {
+    pub(super) fn as_written(&mut self, value: &Value, types: Types, at: &At) -> Value {
         let spelling = || {
             Some(
                 self.text[self.positions.get_or_init(|| Positions::new(self.text)).exact(at)?.scalar.clone()?]
@@ -226,7 +226,10 @@ impl<'d> Compiler<'d, '_> {
             Value::String(text) if value.is_number() => {
                 spelling().filter(|spelling| !spelling.starts_with('*')).unwrap_or(text).into()
             }
-            value => value,
+            value => {
+                self.check_numbers(&value, at);
+                value
+            }
         }
     }
 

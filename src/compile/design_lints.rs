@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{review_lints::Findings, snake_case};
+use super::{findings::Findings, snake_case};
 use crate::{
     contract::{Catalog, Dialect, Location, Others, SchemaId, Source, Tool, Types},
     selection::{At, Code, Diagnostics},
@@ -121,9 +121,29 @@ pub fn check(catalog: &Catalog, diagnostics: &mut Diagnostics) {
         }
         if tool.risk.is_write() {
             check_write(&mut findings, &at);
-        } else if ["PUT", "PATCH", "DELETE"].contains(&tool.route.method.as_str()) {
+        } else if has_writing_method(tool) {
             let message = format!("a {} is marked `read_only`, so it is retried, and has no ledger", tool.route.method);
             findings.warn(Code::UnderstatedRisk, at.key("risk"), message, "give it the risk of what it changes");
+        }
+        check_lookups(&mut findings);
+    }
+}
+
+/// Searches are often a POST, so that method says nothing.
+fn has_writing_method(tool: &Tool) -> bool {
+    ["PUT", "PATCH", "DELETE"].contains(&tool.route.method.as_str())
+}
+
+fn check_lookups(findings: &mut Findings<'_>) {
+    let (tool, code) = (findings.tool, Code::UnderstatedRisk);
+    for lookup in &tool.policy.lookups {
+        if has_writing_method(lookup) && !lookup.waived.contains_key(&code.to_string()) {
+            let message = format!(
+                "the lookup `{}` is a {} marked `read_only`, so it is retried, and has no ledger or confirmation",
+                lookup.name, lookup.route.method
+            );
+            let at = At::top("lookups").key(&lookup.name).key("risk");
+            findings.warn(code, at, message, "look the record up with a GET");
         }
     }
 }

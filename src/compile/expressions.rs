@@ -75,10 +75,11 @@ impl Compiler<'_, '_> {
     pub(super) fn check_reads(&mut self, expr: &Expr, names: &Names<'_>, at: &At) {
         // A rule for every tool may ask whether this one has an argument. Some tool must have it, or it is a typo.
         let is_shared = at.0.first().is_some_and(|key| key != "tools" && key != "lookups");
+        let asked = expr.asked_arguments();
         for read in expr.reads() {
             let fault = self.fault_in(read, names);
             let name = read[..read.len().min(2)].join(".");
-            if is_shared && read[0] == "args" && expr.source().contains(&format!("has({name})")) {
+            if is_shared && read[0] == "args" && read.get(1).is_some_and(|argument| asked.contains(argument)) {
                 *self.guarded_reads.entry((at.clone(), name)).or_default() |= fault.is_none();
             } else if let Some((code, depth, why, fix)) = fault {
                 let name = read[..depth].join(".");

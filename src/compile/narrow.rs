@@ -5,6 +5,7 @@ use serde_json::{Number, Value};
 use super::{Compiler, arguments::Argument};
 use crate::{
     contract::{Bound, Count, Operand, STANDARD_FORMATS, Schema, Schemas, Types, float},
+    number,
     selection::{At, Code, Input, Kind, suggest},
     text::one_line,
 };
@@ -70,11 +71,12 @@ impl Compiler<'_, '_> {
             ("maximum", &input.maximum, -1.0, false),
             ("exclusiveMaximum", &input.exclusive_maximum, -1.0, true),
         ] {
+            self.check_numbers(&value.clone().into(), &at.key(keyword));
             self.apply(schema, at, keyword, Types::NUMBER, value.as_ref(), |branch, value: &Number| {
                 let wanted = Bound { value: value.clone(), exclusive };
                 let bound = if inward > 0.0 { &mut branch.minimum } else { &mut branch.maximum };
                 let tighter = bound.take().map_or(wanted.clone(), |stated| stated.tighter(wanted, inward));
-                let fault = (float(&tighter.value) != float(value)).then(|| tighter.value.to_string());
+                let fault = number::compare(&tighter.value, value).is_ne().then(|| tighter.value.to_string());
                 *bound = Some(tighter);
                 fault
             });
@@ -272,8 +274,8 @@ fn is_stated(input: &Input) -> bool {
 
 fn is_empty(schema: &Schema) -> bool {
     let crossed = schema.minimum.as_ref().zip(schema.maximum.as_ref()).is_some_and(|(low, high)| {
-        let room = float(&high.value) - float(&low.value);
-        room < 0.0 || (room == 0.0 && (low.exclusive || high.exclusive))
+        let room = number::compare(&high.value, &low.value);
+        room.is_lt() || (room.is_eq() && (low.exclusive || high.exclusive))
     });
     crossed || [schema.length, schema.item_count].iter().any(|count| count.max.is_some_and(|max| count.min > Some(max)))
 }

@@ -134,8 +134,18 @@ impl<'d> Compiler<'d, '_> {
         let route = self.route(entry, claims, fills, base, accept, at)?;
         Some(Tool {
             errors: self.error_rules(&written.errors, names, at),
+            waived: self.waivers(&written.waive, at),
             ..Tool::new(name, &entry.label, input, route, output)
         })
+    }
+
+    /// Lists the waivers of a tool's lookups among its own, where a reviewer reads them.
+    pub(super) fn adopt_lookup_waivers(&self, tool: &mut Tool) {
+        for lookup in &tool.policy.lookups {
+            for (code, reason) in &lookup.waived {
+                tool.waived.insert(format!("{code} in the lookup {}", lookup.name), reason.clone());
+            }
+        }
     }
 
     pub(super) fn check_unused_lookups(&mut self) {

@@ -4,27 +4,15 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use super::snake_case;
+use super::{findings::Findings, snake_case};
 use crate::{
     contract::{BUILT_IN_PROTECTIONS, Catalog, Dialect, Location, Protection, Source, Tool},
     selection::{At, Code, Diagnostics, suggest},
 };
 
-pub(super) struct Findings<'f> {
-    pub tool: &'f Tool,
-    pub diagnostics: &'f mut Diagnostics,
-}
-
-impl Findings<'_> {
-    pub fn warn(&mut self, code: Code, at: At, message: String, fix: &str) {
-        if !self.tool.waived.contains_key(&code.to_string()) {
-            self.diagnostics.add_key(code, &at, message, format!("{fix}; or add `waive: {{{code}: REASON}}`"));
-        }
-    }
-}
-
 pub fn review(catalog: &Catalog, diagnostics: &mut Diagnostics) {
     super::design_lints::check(catalog, diagnostics);
+    super::void_rules::check(catalog, diagnostics);
     let binds_identity =
         catalog.tools.values().any(|tool| tool.scoping().iter().any(|expr| expr.reads_variable("caller")));
     for (name, tool) in &catalog.tools {
@@ -129,7 +117,9 @@ pub fn looks_like(name: &str) -> Option<Kind> {
 fn unchecked_id(tool: &Tool) -> Option<&str> {
     let in_path = || tool.route.fills.iter().filter(|fill| fill.place.location() == Some(Location::Path));
     let checks = tool.with_lookups().filter_map(|each| each.output.keep_if.as_ref());
-    let reads_record = |rule: &&crate::contract::Allow| rule.condition.reads().iter().any(|read| read[0] != "caller");
+    let reads_record = |rule: &&crate::contract::Allow| {
+        !rule.is_void_for(tool) && rule.condition.reads().iter().any(|read| read[0] != "caller")
+    };
     let mut checks = checks.chain(tool.policy.allow.iter().filter(reads_record).map(|rule| &rule.condition));
     let is_scoped = tool.with_lookups().flat_map(|each| &each.route.fills).any(|fill| {
         fill.place.location() == Some(Location::Path)

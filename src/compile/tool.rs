@@ -15,7 +15,7 @@ use super::{
     upstream::{fingerprint, is_secret},
 };
 use crate::{
-    contract::{BaseUrl, Dialect, Fill, Place, Risk, Route, Source, Tool, caller_paths},
+    contract::{BaseUrl, Dialect, Fill, Place, Risk, Route, Source, Tool, caller_paths_in},
     selection::{self, At, Code, Expression, suggest},
     spec::{Entry, Operation, server_url},
 };
@@ -124,12 +124,13 @@ impl<'d, 't> Compiler<'d, 't> {
             ..Tool::new(name, &entry.label, input, route, output)
         };
         let checks = tool.scoping().into_iter().chain(tool.policy.allow.iter().map(|rule| &rule.condition));
-        tool.needs = caller_paths(checks.filter(|expr| expr.needs_all_reads()));
+        tool.needs = caller_paths_in(&checks.flat_map(|expr| expr.required_reads()).collect::<Vec<_>>());
+        self.adopt_lookup_waivers(&mut tool);
         self.check_placeless(&tool, placeless, at);
         Some(tool)
     }
 
-    fn waivers(&mut self, written: &IndexMap<String, String>, at: &At) -> IndexMap<String, String> {
+    pub(super) fn waivers(&mut self, written: &IndexMap<String, String>, at: &At) -> IndexMap<String, String> {
         let codes: Vec<_> = Code::WAIVABLE.iter().map(Code::to_string).collect();
         for (code, reason) in written {
             let at = at.key("waive").key(code);

@@ -1,6 +1,7 @@
 //! `confirm`, `spend` and `idempotency`.
 
 use indexmap::IndexMap;
+use serde_json::Value;
 
 use super::{
     Compiler,
@@ -90,21 +91,28 @@ impl Compiler<'_, '_> {
                 (keys.condition.as_ref(), at.key("if"))
             }
         };
-        match condition.filter(|condition| condition.0.trim() != "true") {
-            Some(condition) if condition.0.trim() == "false" => return None,
-            Some(condition) => confirm.condition = self.expression(condition, names, &at),
-            None => {}
+        confirm.condition = condition.and_then(|condition| self.expression(condition, names, &at));
+        // The lock records any other spelling of a constant, such as `(false)`, as a condition, so it stays one.
+        match confirm.condition.as_ref().and_then(|expr| expr.constant().filter(|it| expr.source() == it.to_string())) {
+            Some(true) => Some(Confirm { condition: None, ..confirm }),
+            Some(false) => None,
+            None => Some(confirm),
         }
-        Some(confirm)
     }
 
-    /// Text that reads a variable, or is one quoted string, is an expression. A sentence is neither.
+    /// Text that reads a variable, or holds a quoted string, is an expression. A sentence or a word is neither.
     fn summary(&mut self, text: &str, names: &Names<'_>, at: &At) -> Option<Summary> {
-        let reads = |name: &String| {
-            text.match_indices(&format!("{name}."))
-                .any(|(at, found)| text[at + found.len()..].starts_with(char::is_alphabetic))
+        let is_expression = match Expr::parse(text) {
+            Ok(expr) => {
+                let reads_variable = names.variables.keys().any(|name| expr.reads_variable(name));
+                (reads_variable && !expr.is_word()) || expr.literals().iter().any(Value::is_string)
+            }
+            // With no tree to ask, a word such as `args.id` tells a broken expression from a sentence.
+            Err(_) => regex::regex!(r"(?-u)(\w+)\.[A-Za-z]")
+                .captures_iter(text)
+                .any(|found| names.variables.contains_key(&found[1])),
         };
-        match names.variables.keys().any(reads) || Expr::parse(text).is_ok_and(|_| text.contains(['"', '\''])) {
+        match is_expression {
             true => self.expression(&Expression(text.into()), names, at).map(Summary::Computed),
             false => Some(Summary::Text(text.trim().into())),
         }

@@ -4,11 +4,12 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use super::{Check, Dialect, Failure, Others, Problem, Schema, Schemas, Types, bounds, explain, float};
+use crate::number::{self, MAX_SAFE_INTEGER};
 
 pub const CLEAR_FIELDS: &str = "clear_fields";
 
-/// The largest integer that every JSON client keeps exact.
-pub const MAX_SAFE_INTEGER: u64 = 1 << 53;
+const INEXACT: &str = "holds a number that is too large or too long to be exact; give an integer within 64 bits, or \
+                       a decimal of up to 15 digits";
 
 /// Explaining a failure tries every branch of every union, which grows exponentially with depth.
 const EXPLAINED_DEPTH: usize = 12;
@@ -108,9 +109,9 @@ struct Repair<'s> {
 /// The value that this text spells, where the schema takes such a value and no text.
 fn decoded(schema: &Schema, value: &Value) -> Option<Value> {
     let text = value.as_str().filter(|_| !schema.types.has(Types::STRING))?;
-    serde_json::from_str::<Value>(text).ok().filter(|decoded| {
-        !decoded.is_null() && schema.types.has(Types::of(decoded)) && (!decoded.is_number() || text.trim() == text)
-    })
+    let decoded: Value = serde_json::from_slice(&number::marked(text)).ok()?;
+    let types = if number::is_mark(&decoded) { Types::INTEGER } else { Types::of(&decoded) };
+    (!decoded.is_null() && schema.types.has(types) && (!decoded.is_number() || text.trim() == text)).then_some(decoded)
 }
 
 impl<'s> Repair<'s> {
@@ -123,6 +124,9 @@ impl<'s> Repair<'s> {
         if let Some(decoded) = decoded(schema, value) {
             // No strict mode reaches inside text, so what is there is plain JSON.
             (*value, dialect) = (decoded, Dialect::Mcp);
+        }
+        if number::is_mark(value) {
+            return self.problems.push(Problem::new(argument, INEXACT));
         }
         let schema = if schema.branches.is_empty() { schema } else { self.nearest(schema, value, dialect, 0).1 };
         match value {

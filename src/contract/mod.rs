@@ -34,6 +34,7 @@ macro_rules! written_as_text {
 pub(crate) use written_as_text;
 
 mod caller;
+mod card;
 mod definition;
 mod dialect;
 mod envelope;

@@ -1,11 +1,11 @@
 //! The rules that a call must pass, and the text that must not cross in either direction.
 
-use std::borrow::Cow;
+use std::ops::Range;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde_json::Value;
 
-use super::Tool;
+use super::{Tool, card};
 use crate::expr::Expr;
 
 pub const MASK: &str = "[masked]";
@@ -17,18 +17,35 @@ pub struct Policy {
     pub allow: Vec<Allow>,
 }
 
+/// A rule that a call must pass, with the words of its refusal.
 #[derive(Debug)]
 pub struct Allow {
     pub condition: Expr,
     pub otherwise: Option<String>,
 }
 
+impl Allow {
+    /// The arguments that the rule asks for and the tool does not take, as a top-level rule may.
+    pub fn absent_arguments(&self, tool: &Tool) -> Vec<String> {
+        let mut names = self.condition.asked_arguments();
+        names.retain(|name| !tool.input.check.schema.properties.contains_key(name));
+        names
+    }
+
+    /// Whether the rule can refuse no call of the tool, for lack of those arguments.
+    pub fn is_void_for(&self, tool: &Tool) -> bool {
+        let absent = self.absent_arguments(tool);
+        !absent.is_empty() && self.condition.holds_without(&absent)
+    }
+}
+
+/// A kind of text that is refused in arguments, and masked in all that leaves Strait.
 #[derive(Debug, Clone)]
 pub struct Protection {
     pub name: String,
     pub pattern: Regex,
-    /// Whether a match counts only with a valid check digit.
-    luhn: bool,
+    /// No pattern can test a check digit, so `card` finds these. Their pattern only names them in the lock.
+    is_card: bool,
 }
 
 pub const BUILT_IN_PROTECTIONS: [(&str, &str); 3] = [
@@ -52,18 +69,22 @@ pub const BUILT_IN_PROTECTIONS: [(&str, &str); 3] = [
 
 impl Protection {
     pub fn new(name: &str, pattern: &str) -> Result<Self, regex::Error> {
-        Ok(Self { name: name.into(), pattern: Regex::new(pattern)?, luhn: pattern == BUILT_IN_PROTECTIONS[0].1 })
-    }
-
-    fn counts(&self, found: &str) -> bool {
-        let digits = found.chars().rev().filter_map(|char| char.to_digit(10));
-        let weighted =
-            |(position, digit): (usize, u32)| if position % 2 == 1 { digit * 2 % 10 + digit / 5 } else { digit };
-        !found.is_empty() && (!self.luhn || digits.enumerate().map(weighted).sum::<u32>() % 10 == 0)
+        Ok(Self { name: name.into(), pattern: Regex::new(pattern)?, is_card: pattern == BUILT_IN_PROTECTIONS[0].1 })
     }
 
     pub fn is_in(&self, text: &str) -> bool {
-        self.pattern.find_iter(text).any(|found| self.counts(found.as_str()))
+        match self.is_card {
+            true => card::find_all(text).next().is_some(),
+            false => self.pattern.find_iter(text).any(|found| !found.is_empty()),
+        }
+    }
+
+    /// Where it is in a text.
+    pub fn spans(&self, text: &str) -> Vec<Range<usize>> {
+        match self.is_card {
+            true => card::find_all(text).collect(),
+            false => self.pattern.find_iter(text).map(|found| found.range()).filter(|span| !span.is_empty()).collect(),
+        }
     }
 
     pub fn is_in_value(&self, value: &Value) -> bool {
@@ -75,11 +96,19 @@ impl Protection {
             Value::Null | Value::Bool(_) => false,
         }
     }
+}
 
-    pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        self.pattern.replace_all(
-            text,
-            |found: &Captures<'_>| if self.counts(&found[0]) { MASK.into() } else { found[0].to_owned() },
-        )
+/// The text with a mask over each span, and one mask over spans that overlap.
+///
+/// All spans are found before any is masked. Otherwise one mask could break another's match, and leave the rest to see.
+pub fn mask_spans(text: &str, mut spans: Vec<Range<usize>>) -> String {
+    spans.sort_by_key(|span| span.start);
+    let (mut masked, mut done) = (String::new(), 0);
+    for span in spans {
+        if span.start >= done {
+            masked.extend([&text[done..span.start], MASK]);
+        }
+        done = done.max(span.end);
     }
+    masked + &text[done..]
 }

@@ -7,6 +7,8 @@ use std::ops::{BitAnd, BitOr, Index};
 use indexmap::IndexMap;
 use serde_json::{Map, Number, Value};
 
+use crate::number;
+
 /// Default bounds, for input that neither the document nor the selection bounded.
 pub mod bounds {
     /// Room for a long issue or article.
@@ -94,7 +96,7 @@ impl Types {
         match value {
             _ if self.has(Self::of(value)) => value.clone(),
             Value::Number(_) | Value::Bool(_) if self.has(Self::STRING) => value.to_string().into(),
-            Value::String(text) => {
+            Value::String(text) if !number::has_rounded(text) => {
                 text.parse().ok().filter(|read| self.has(Self::of(read))).unwrap_or_else(|| value.clone())
             }
             _ => value.clone(),
@@ -152,8 +154,9 @@ pub struct Bound {
 impl Bound {
     /// `inward` is 1 for a minimum and -1 for a maximum.
     pub fn tighter(self, other: Self, inward: f64) -> Self {
-        let gain = (float(&other.value) - float(&self.value)) * inward;
-        if gain > 0.0 || (gain == 0.0 && other.exclusive) { other } else { self }
+        let order = number::compare(&other.value, &self.value);
+        let gain = if inward > 0.0 { order } else { order.reverse() };
+        if gain.is_gt() || (gain.is_eq() && other.exclusive) { other } else { self }
     }
 }
 

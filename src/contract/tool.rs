@@ -101,7 +101,12 @@ impl std::fmt::Display for Deprecated {
 
 /// The parts of `caller` that expressions read, each down to one claim.
 pub fn caller_paths<'e>(expressions: impl IntoIterator<Item = &'e Expr>) -> Vec<Steps> {
-    let reads = expressions.into_iter().flat_map(Expr::reads).filter(|read| read[0] == "caller");
+    caller_paths_in(expressions.into_iter().flat_map(Expr::reads))
+}
+
+/// The parts of `caller` among these reads, each down to one claim.
+pub fn caller_paths_in<'r>(reads: impl IntoIterator<Item = &'r crate::expr::Read>) -> Vec<Steps> {
+    let reads = reads.into_iter().filter(|read| read[0] == "caller");
     let paths: BTreeSet<_> = reads.map(|read| &read[1..read.len().min(3)]).collect();
     paths.into_iter().map(|path| Steps(path.iter().cloned().map(Step::Key).collect())).collect()
 }

@@ -1,14 +1,17 @@
-//! One walk over a parsed expression: finds what it reads, and refuses functions that do not exist.
+//! One walk over a parsed expression: finds what it reads, refuses functions that do not exist, and puts in the
+//! stand-ins for operators.
 
 use cel::{
     IdedExpr,
-    common::ast::{EntryExpr, Expr, LiteralValue, operators},
+    common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators},
 };
 
-use super::run;
-
-/// A variable, then the fields below it.
-pub type Read = Vec<String>;
+use super::{
+    operators::STAND_INS,
+    run,
+    tree::{self, Read, spelt},
+};
+use crate::number::Decimal;
 
 pub const TYPE_NAMES: [&str; 10] =
     ["int", "uint", "double", "bool", "string", "bytes", "list", "map", "null_type", "type"];
@@ -20,17 +23,19 @@ pub fn prepare(tree: &mut IdedExpr) -> Result<Vec<Read>, String> {
     Ok(reads)
 }
 
-fn spelt(node: &IdedExpr) -> Option<Read> {
-    let (outer, field) = match &node.expr {
-        Expr::Ident(name) => return Some(vec![name.clone()]),
-        Expr::Select(select) => (&*select.operand, select.field.as_str()),
-        Expr::Call(call) if call.func_name == operators::INDEX => match &call.args[..] {
-            [outer, IdedExpr { expr: Expr::Literal(LiteralValue::String(field)), .. }] => (outer, field.inner()),
-            _ => return None,
-        },
-        _ => return None,
+/// Whether no number can take part in an operation. CEL's own operator is then right, and quicker.
+fn is_left_to_cel(call: &CallExpr) -> bool {
+    let is_no_number = |operand: &IdedExpr| {
+        matches!(operand.expr, Expr::Literal(LiteralValue::Null | LiteralValue::Boolean(_)))
+            || tree::text(operand).is_some_and(|text| Decimal::parse(text).is_none())
     };
-    Some([spelt(outer)?, vec![field.into()]].concat())
+    match call.func_name.as_str() {
+        // The macros join lists like this.
+        operators::ADD => call.args.iter().any(|operand| matches!(operand.expr, Expr::List(_))),
+        operators::EQUALS | operators::NOT_EQUALS => call.args.iter().any(is_no_number),
+        operators::IN => call.args.first().is_some_and(is_no_number),
+        _ => false,
+    }
 }
 
 fn walk(node: &mut IdedExpr, local: &mut Vec<String>, reads: &mut Vec<Read>) -> Result<(), String> {
@@ -46,12 +51,9 @@ fn walk(node: &mut IdedExpr, local: &mut Vec<String>, reads: &mut Vec<Read>) -> 
             if call.func_name.starts_with(char::is_alphabetic) && !run::has_function(call) {
                 return Err(format!("there is no function `{}`", call.func_name));
             }
-            // Joining lists, as the macros do, is left to cel.
-            let joins_lists = call.args.iter().any(|argument| matches!(argument.expr, Expr::List(_)));
-            if let Some((_, name, _)) =
-                run::ARITHMETIC.iter().find(|(operator, ..)| *operator == call.func_name && !joins_lists)
-            {
-                call.func_name = (*name).into();
+            let stand_in = STAND_INS.iter().find(|stand_in| stand_in.operator == call.func_name);
+            if let Some(stand_in) = stand_in.filter(|_| !is_left_to_cel(call)) {
+                call.func_name = stand_in.name.into();
             }
             call.target.as_deref_mut().into_iter().chain(&mut call.args).collect()
         }

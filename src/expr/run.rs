@@ -6,23 +6,24 @@ use std::{
 };
 
 use cel::{
-    Context, Env, ExecutionError, IdedExpr, ResolveResult, Value as Cel,
-    common::ast::{self, CallExpr, LiteralValue, operators},
+    Context, Env, ExecutionError, IdedExpr, Value as Cel,
+    common::ast::{self, CallExpr, LiteralValue},
     objects::Key,
 };
 use serde_json::Value;
 
-use super::Expr;
+use super::{
+    operators::STAND_INS,
+    tree::{self, Read},
+};
+use crate::number::{self, Decimal};
 
-type Operation = fn(Cel, Cel) -> ResolveResult;
-
-/// CEL refuses `300 + 0.5`, and JSON does not tell the two kinds of number apart. These stand in for its operators.
-pub const ARITHMETIC: [(&str, &str, Operation); 4] = [
-    (operators::ADD, "@add", |a, b| a + b),
-    (operators::SUBSTRACT, "@subtract", |a, b| a - b),
-    (operators::MULTIPLY, "@multiply", |a, b| a * b),
-    (operators::DIVIDE, "@divide", |a, b| a / b),
-];
+/// Why an expression has no value.
+pub enum Fault {
+    NotJson,
+    NoSuchKey(String),
+    Other,
+}
 
 static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut env = Env::stdlib();
@@ -32,24 +33,12 @@ static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
 
 static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
     let mut context = Context::with_env(ENV.clone());
-    for (_, name, operation) in ARITHMETIC {
-        let _ = context.add_function(name, move |a: Cel, b: Cel| calculate(operation, a, b));
+    for stand_in in STAND_INS {
+        let run = stand_in.run;
+        let _ = context.add_function(stand_in.name, move |a: Cel, b: Cel| run(a, b));
     }
     context
 });
-
-fn calculate(operation: Operation, a: Cel, b: Cel) -> ResolveResult {
-    let (a, b) = match (a, b) {
-        (Cel::Int(a), b @ Cel::Float(_)) => (Cel::Float(a as f64), b),
-        (a @ Cel::Float(_), Cel::Int(b)) => (a, Cel::Float(b as f64)),
-        same => same,
-    };
-    // Fifteen digits are exact, so that 0.1 + 0.2 is within a limit of 0.3.
-    Ok(match operation(a, b)? {
-        Cel::Float(result) => Cel::Float(format!("{result:.14e}").parse().unwrap_or(result)),
-        result => result,
-    })
-}
 
 pub fn compile(source: &str) -> Result<IdedExpr, String> {
     let first_fault = |faults: cel::ParseErrors| {
@@ -57,7 +46,23 @@ pub fn compile(source: &str) -> Result<IdedExpr, String> {
             faults.errors.first().map(|fault| (fault.pos.1, fault.msg.split(" expecting ").next().unwrap_or_default()));
         fault.map(|(column, message)| format!("{message}, at character {column}")).unwrap_or_default()
     };
-    ENV.compile(source).map(|program| program.expression().clone()).map_err(first_fault)
+    let program = ENV.compile(source).map_err(first_fault)?;
+    for node in tree::nodes(program.expression()) {
+        let ast::Expr::Literal(LiteralValue::Double(value)) = &node.expr else { continue };
+        let start = program.source_info().offset_for(node.id).map_or(0, |(start, _)| start as usize);
+        if let Some(spelling) = rounded_literal(source, start, *value.inner()) {
+            return Err(format!("`{spelling}` would be rounded, as it has more digits than a decimal keeps"));
+        }
+    }
+    Ok(program.expression().clone())
+}
+
+/// The spelling of the decimal at an offset, if the parser made another value of it.
+fn rounded_literal(source: &str, start: usize, value: f64) -> Option<&str> {
+    let spelling =
+        regex::regex!(r"^[-\s]*([0-9]+\.?[0-9]*(?:[eE][+-]?[0-9]+)?)").captures(source.get(start..)?)?.get(1)?.as_str();
+    let is_that_integer = Decimal::parse(spelling) == Decimal::parse(&format!("{:.0}", value.abs()));
+    (number::is_rounded(spelling) && !is_that_integer).then_some(spelling)
 }
 
 /// cel has no list of its functions, so this makes the call on nulls, and looks at how it fails.
@@ -72,29 +77,23 @@ pub fn has_function(call: &CallExpr) -> bool {
     )
 }
 
-impl Expr {
-    /// `variable` gives the value of each name. The fault is for the log, and quotes no value.
-    pub fn value<'v>(&self, variable: impl Fn(&str) -> Option<&'v Value>) -> Result<Value, String> {
-        let mut context = ROOT.new_inner_scope();
-        let reads: Vec<&[String]> = self.reads().iter().map(Vec::as_slice).collect();
-        for (name, below) in branches(&reads) {
-            if let Some(value) = variable(name) {
-                context.add_variable_from_value(name, to_cel(value, &below));
-            }
+/// The value of a node, which reads no more than `reads`.
+pub fn evaluate<'v>(
+    node: &IdedExpr,
+    reads: &[Read],
+    variable: &impl Fn(&str) -> Option<&'v Value>,
+) -> Result<Value, Fault> {
+    let mut context = ROOT.new_inner_scope();
+    let reads: Vec<&[String]> = reads.iter().map(Vec::as_slice).collect();
+    for (name, below) in branches(&reads) {
+        if let Some(value) = variable(name) {
+            context.add_variable_from_value(name, to_cel(value, &below));
         }
-        let why = match context.resolve(&self.0.tree).map(|value| to_json(&value)) {
-            Ok(Some(value)) => return Ok(value),
-            Ok(None) => "its value is not JSON".into(),
-            Err(ExecutionError::NoSuchKey(key)) if self.source().contains(key.as_str()) => {
-                format!("`{key}` is missing")
-            }
-            Err(_) => "a value is missing, or has the wrong type".into(),
-        };
-        Err(format!("`{}` failed: {why}", self.source()))
     }
-
-    pub fn holds<'v>(&self, variable: impl Fn(&str) -> Option<&'v Value>) -> Result<bool, String> {
-        self.value(variable)?.as_bool().ok_or_else(|| format!("`{}` is neither true nor false", self.source()))
+    match context.resolve(node) {
+        Ok(value) => to_json(&value).ok_or(Fault::NotJson),
+        Err(ExecutionError::NoSuchKey(key)) => Err(Fault::NoSuchKey(key.to_string())),
+        Err(_) => Err(Fault::Other),
     }
 }
 
@@ -151,34 +150,4 @@ fn to_json(value: &Cel) -> Option<Value> {
         }
         _ => return None,
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::Expr;
-
-    #[test]
-    fn numbers_behave_as_people_expect() {
-        let args = json!({"whole": 300, "part": 300.5, "list": [1, 2.0], "name": "Ann"});
-        for source in [
-            "args.part > args.whole && args.whole == 300.0 && 2 in args.list",
-            "args.whole + 0.5 == args.part && args.whole * 1.1 == 330 && 0.1 + 0.2 <= 0.3",
-            "args.list.exists_one(n, n + 1 == 3) && args.list.map(n, n * 2)[0] == 2",
-            "args.name.lowerAscii() + '!' == 'ann!' && !has(args.other) && args['name'].size() == 3",
-        ] {
-            assert_eq!(Expr::parse(source).unwrap().holds(|_| Some(&args)), Ok(true), "{source}");
-        }
-    }
-
-    #[test]
-    fn reads_and_unknown_functions_are_found_before_any_call() {
-        let reads = Expr::parse("order.lines.all(line, line.sku != args['sku']) && has(caller.claims.x)").unwrap();
-        assert_eq!(
-            reads.reads().iter().map(|read| read.join(".")).collect::<Vec<_>>(),
-            ["order.lines", "args.sku", "caller.claims.x"]
-        );
-        assert_eq!(Expr::parse("args.a.startswith('x')").unwrap_err(), "there is no function `startswith`");
-    }
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Call, Permitted, Valid, errors, shape};
 use crate::{
-    contract::{Allow, CURSOR, Check, ErrorCode, Failure, Place, Tool, caller_paths},
+    contract::{Allow, CURSOR, Check, ErrorCode, Failure, Place, Tool, caller_paths, caller_paths_in},
     expr::Expr,
     observe::Decision,
 };
@@ -15,6 +15,18 @@ fn denied(message: impl Into<String>) -> Failure {
 
 pub fn undecided(cause: String) -> Failure {
     denied("A rule of the server could not be checked for this call, so it is refused.").because(cause)
+}
+
+fn is_empty_collection(value: &Value) -> bool {
+    value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(|fields| fields.is_empty())
+}
+
+fn holds_null(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(holds_null),
+        Value::Object(fields) => fields.values().any(holds_null),
+        _ => value.is_null(),
+    }
 }
 
 impl Call<'_> {
@@ -95,25 +107,34 @@ impl Call<'_> {
         tool.output.keep_if.as_ref().map_or(Ok(true), holds).map_err(undecided)
     }
 
-    /// The value of a bound place, or none where the expression itself says `null`.
+    /// The value of a bound place, or none where its author wrote `null` in the branch that is taken.
     pub(super) fn bound(&self, expr: &Expr, check: &Check, place: &Place) -> Result<Option<Value>, Failure> {
-        let value = check.schema.types.coerce(&expr.value(|name| self.variable(name)).map_err(undecided)?);
-        let has_null_claim =
-            || caller_paths([expr]).iter().any(|path| path.get(&self.caller.facts).is_some_and(Value::is_null));
-        if value.is_null() && expr.has_null() && !has_null_claim() {
-            return Ok(None);
-        }
+        let refusal = || undecided(format!("`{}` gave a value that `{place}` does not take", expr.source()));
+        let Some(value) = expr.binding(|name| self.variable(name)).map_err(undecided)? else {
+            return if self.has_unexpected_null_claim(expr) { Err(refusal()) } else { Ok(None) };
+        };
+        let value = check.schema.types.coerce(&value);
         // An API reads an empty or missing tenant as every tenant.
-        let is_empty = value == ""
-            || value.as_array().is_some_and(Vec::is_empty)
-            || value.as_object().is_some_and(|fields| fields.is_empty());
+        let is_empty = value == "" || is_empty_collection(&value);
+        // A parameter has no spelling for these, so it would be left out.
+        let would_vanish = place.location().is_some()
+            && (holds_null(&value) || (is_empty_collection(&value) && self.tool.reads_lookup(expr)));
         match value.is_null()
+            || would_vanish
             || (is_empty && expr.reads_variable("caller"))
             || !check.validator(&self.tool.schemas)?.is_valid(&value)
         {
-            true => Err(undecided(format!("`{}` gave a value that `{place}` does not take", expr.source()))),
+            true => Err(refusal()),
             false => Ok(Some(value)),
         }
+    }
+
+    /// Whether a null claim may have chosen a branch, in an expression that never asks whether it is null.
+    fn has_unexpected_null_claim(&self, expr: &Expr) -> bool {
+        caller_paths([expr]).iter().any(|path| {
+            path.get(&self.caller.facts).is_some_and(Value::is_null)
+                && !caller_paths_in(&expr.compared_with_null()).contains(path)
+        })
     }
 
     /// Makes another caller's record look just like one that does not exist.

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::{
     contract::{Output, Types, View, admits, essence, is_json},
+    number,
     upstream::Response,
 };
 
@@ -31,21 +32,9 @@ pub fn text(response: &Response) -> Cow<'_, str> {
     charset(response).unwrap_or(encoding_rs::UTF_8).decode(&response.body).0
 }
 
-pub fn has_long_integer(text: &str) -> bool {
-    // Any 19 digits hold a whole chunk of 10, which is quick to rule out.
-    text.as_bytes().chunks_exact(10).any(|chunk| chunk.iter().all(u8::is_ascii_digit))
-        && text.as_bytes().split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() >= 19)
-}
-
-/// Integers that may not fit 64 bits are read as text, where a float would round them.
+/// A number that a float would round is read as text.
 pub fn json(text: &str) -> Option<Value> {
-    if !has_long_integer(text) {
-        return parse(text);
-    }
-    let quote = |found: &Captures<'_>| {
-        if found.get(2).is_some_and(|rest| rest.is_empty()) { format!("\"{}\"", &found[0]) } else { found[0].into() }
-    };
-    parse(&regex!(r#""(?:[^"\\]|\\.)*"|(-?[0-9]{19,})([0-9.eE+-]*)|[0-9][0-9.eE+-]*"#).replace_all(text, quote))
+    parse(&number::quote_long(text))
 }
 
 /// JSON allows half of a surrogate pair, as in an emoji that an API cut in two, and Rust's text does not.

@@ -157,7 +157,7 @@ impl Call<'_> {
                 continue;
             }
             let (mut item, mut projection) =
-                (item.clone(), Projection { secrets: &response.secrets, omitted: Vec::new() });
+                (item.clone(), Projection { secrets: &response.secrets, for_model: true, omitted: Vec::new() });
             if projection.keep(
                 &mut item,
                 &view,

@@ -3,7 +3,8 @@
 use serde_json::{Map, Value};
 
 use crate::{
-    contract::{MAX_SAFE_INTEGER, Omission, Pick, Reason, Step, Types, View},
+    contract::{Omission, Pick, Reason, Step, Types, View},
+    number,
     upstream::Secrets,
 };
 
@@ -30,7 +31,20 @@ impl std::fmt::Display for Trail<'_> {
 
 pub struct Projection<'p> {
     pub secrets: &'p Secrets,
+    /// A model gets a large integer as text. A rule gets the number.
+    pub for_model: bool,
     pub omitted: Vec<Omission>,
+}
+
+/// Whether a value has one of the types. A long number counts both as a number and as text.
+fn fits(value: &Value, types: Types) -> bool {
+    types.has(Types::of(value))
+        || match value {
+            Value::String(text) if types.has(Types::NUMBER) => number::is_long(text),
+            Value::String(text) if types.has(Types::INTEGER) => number::is_long(text) && !text.contains('.'),
+            Value::Number(number) => types.has(Types::STRING) && number::is_large(number),
+            _ => false,
+        }
 }
 
 impl Projection<'_> {
@@ -48,10 +62,14 @@ impl Projection<'_> {
 
     /// False if the value cannot be kept.
     pub fn keep(&mut self, value: &mut Value, view: &View<'_>, pick: &Pick, trail: Trail<'_>) -> bool {
-        let is_long_integer =
-            |text: &str| text.len() >= 19 && text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
-        let fits = view.types().has(Types::of(value))
-            || (view.types().has(Types::INTEGER) && value.as_str().is_some_and(is_long_integer));
+        let fits = fits(value, view.types());
+        if self.for_model && fits && value.as_number().is_some_and(number::is_large) {
+            let digits = value.to_string();
+            if self.masked(trail, self.secrets.find(&digits, SHORTEST_SECRET)) {
+                return false;
+            }
+            *value = digits.into();
+        }
         match (value, pick) {
             (Value::Null, _) => {}
             (Value::Array(items), _) if fits => {
@@ -81,12 +99,7 @@ impl Projection<'_> {
             {
                 return false;
             }
-            (value, Pick::All) if fits => {
-                if value.as_u64().or(value.as_i64().map(i64::unsigned_abs)).is_some_and(|size| size > MAX_SAFE_INTEGER)
-                {
-                    *value = value.to_string().into();
-                }
-            }
+            (_, Pick::All) if fits => {}
             _ => {
                 self.note(trail, Reason::Contract);
                 return false;

@@ -100,7 +100,7 @@ pub fn answer(
     keeps: impl Fn(&Value) -> Result<bool, Failure>,
 ) -> Result<Success, Failure> {
     let output = &tool.output;
-    let mut projection = Projection { secrets: &response.secrets, omitted: Vec::new() };
+    let mut projection = Projection { secrets: &response.secrets, for_model, omitted: Vec::new() };
     let answer = output.answer(response.status.as_u16());
     let promised = promised(tool, response);
     let anything = View::new(&tool.schemas, []);

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::{decode, project::SHORTEST_SECRET, shape};
 use crate::{
-    contract::{MAX_SAFE_INTEGER, Pick, Place, Tool, Types, View},
+    contract::{Pick, Place, Tool, Types, View},
+    number::{self, MAX_SAFE_INTEGER},
     upstream::{Response, Secrets},
 };
 
@@ -21,15 +22,18 @@ pub fn data(tool: &Tool, response: &Response, room: usize) -> Option<Vec<u8>> {
         && (&output.from, &output.pick) == (&Place::BODY, &Pick::All)
         && output.keep_if.is_none()
         && output.answers.iter().all(|answer| answer.strict.is_none())
-        && text.len() <= 2 * room
-        && !decode::has_long_integer(text);
+        && text.len() <= 2 * room;
     is_plain.then_some(())?;
     let (mut out, mut reader) = (Vec::with_capacity(text.len()), serde_json::Deserializer::from_str(text));
     let view = shape::promised(tool, response);
-    Copier { view: &view, secrets: &response.secrets, out: &mut out }
+    let mut has_float = false;
+    Copier { view: &view, secrets: &response.secrets, out: &mut out, has_float: &mut has_float }
         .deserialize(&mut reader)
         .and_then(|_| reader.end())
         .ok()?;
+    if has_float && number::quote_long(text).len() != text.len() {
+        return None;
+    }
     debug_assert!(shape::answer(tool, response, true, |_| Ok(true)).is_ok_and(|kept| {
         kept.omitted.is_empty() && serde_json::from_slice::<Value>(&out).is_ok_and(|copy| copy == kept.data)
     }));
@@ -40,6 +44,8 @@ struct Copier<'c, 's> {
     view: &'c View<'s>,
     secrets: &'c Secrets,
     out: &'c mut Vec<u8>,
+    /// Only a float can have been rounded, so other answers are not searched for long numbers.
+    has_float: &'c mut bool,
 }
 
 fn require<E: Error>(holds: bool) -> Result<(), E> {
@@ -48,7 +54,7 @@ fn require<E: Error>(holds: bool) -> Result<(), E> {
 
 impl<'s> Copier<'_, 's> {
     fn inner<'i>(&'i mut self, view: &'i View<'s>) -> Copier<'i, 's> {
-        Copier { view, secrets: self.secrets, out: self.out }
+        Copier { view, secrets: self.secrets, out: self.out, has_float: self.has_float }
     }
 
     fn scalar<E: Error>(self, value: Value) -> Result<(), E> {
@@ -108,6 +114,7 @@ impl<'t> Visitor<'t> for Copier<'_, '_> {
     }
 
     fn visit_f64<E: Error>(self, value: f64) -> Result<(), E> {
+        *self.has_float = true;
         self.scalar(value.into())
     }
 

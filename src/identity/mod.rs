@@ -114,6 +114,13 @@ impl Issuer {
 
 const INCOMPLETE: &str = "it needs a valid iss, aud, exp and sub";
 
+/// The claims of a verified token, read again so that no number is rounded.
+fn exact_claims(token: &str) -> Option<Map<String, Value>> {
+    use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+    let payload = String::from_utf8(URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()?;
+    serde_json::from_str(&crate::number::quote_long(&payload)).ok()
+}
+
 fn caller(issuer: &str, token: &str, claims: Map<String, Value>) -> Option<(Arc<Caller>, u64)> {
     let subject = claims.get("sub")?.as_str().filter(|subject| !subject.is_empty())?.to_owned();
     let expiry = claims.get("exp")?.as_f64().filter(|_| claims.get("iss").is_some_and(Value::is_string))? as u64;
@@ -121,6 +128,7 @@ fn caller(issuer: &str, token: &str, claims: Map<String, Value>) -> Option<(Arc<
     let granted =
         granted.as_array().map_or(std::slice::from_ref(granted), Vec::as_slice).iter().filter_map(Value::as_str);
     let scopes: BTreeSet<_> = granted.flat_map(str::split_whitespace).map(String::from).collect();
+    let claims = exact_claims(token)?;
     Some((
         Arc::new(Caller { token: Some(token.into()), ..Caller::new(Some(issuer), Some(&subject), scopes, claims) }),
         expiry,

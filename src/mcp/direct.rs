@@ -83,8 +83,10 @@ fn object<'t, T: Deserialize<'t>>(text: &'t str) -> Option<T> {
 
 fn usual_call(parts: &Parts, body: &[u8], served: &Served, caller: &Caller) -> Option<(RequestId, Params)> {
     let Message { id, method, params, .. } = object(std::str::from_utf8(body).ok()?)?;
+    let is_exact = !crate::number::has_rounded(params.get());
     let params: Params = object(params.get())?;
     let is_usual = method == METHOD
+        && is_exact
         && only(&parts.headers, "mcp-name") == Some(&params.name)
         && params.meta.protocol_version() == Some(VERSION)
         && params.meta.client_capabilities().is_some()

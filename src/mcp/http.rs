@@ -111,6 +111,7 @@ async fn mcp(State(endpoint): State<Arc<Endpoint>>, mut request: Request) -> Res
             Err(request) => *request,
         };
     }
+    request = request.map(|body| Body::from_stream(super::numbers::marked(body.into_data_stream())));
     request.extensions_mut().insert(caller.clone());
     let is_standing = request.method() == http::Method::GET;
     let response = Box::pin(endpoint.service.handle(request)).await;

@@ -8,6 +8,7 @@ mod handler;
 mod health;
 mod http;
 mod live;
+mod numbers;
 mod served;
 mod sessions;
 
@@ -33,7 +34,8 @@ where
         }
         Ok(bytes::Bytes::new())
     });
-    let input = StreamReader::new(Box::pin(ReaderStream::new(input).take_until(stopping).chain(calls_end)));
+    let input =
+        StreamReader::new(Box::pin(numbers::marked(ReaderStream::new(input)).take_until(stopping).chain(calls_end)));
     match server.serve_with_ct((input, output), abandoned).await {
         Ok(running) => drop(running.waiting().await?),
         Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => {}

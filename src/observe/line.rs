@@ -225,7 +225,7 @@ pub fn recordable(tool: &Tool, arguments: &Arguments) -> (Option<Box<RawValue>>,
 }
 
 fn mask_text(text: &str, protect: &[Protection]) -> String {
-    protect.iter().fold(text.into(), |text: String, protection| protection.mask(&text).into())
+    crate::contract::mask_spans(text, protect.iter().flat_map(|protection| protection.spans(text)).collect())
 }
 
 fn mask(value: &Value, protect: &[Protection]) -> Value {

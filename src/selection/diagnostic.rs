@@ -64,6 +64,8 @@ pub enum Code {
     WritePicksTargets,
     HeavyDefinition,
     UnderstatedRisk,
+    VoidRule,
+    DuplicateTool,
     LockMismatch,
     LiveChange,
     LiveDrift,
@@ -85,6 +87,7 @@ impl Code {
         Self::WritePicksTargets,
         Self::HeavyDefinition,
         Self::UnderstatedRisk,
+        Self::VoidRule,
     ];
 
     pub fn severity(self) -> Severity {
@@ -92,7 +95,7 @@ impl Code {
         match self {
             UnsetVariable | UnusedOverlay | UnusedExclusion | UnusedPlace | UnsupportedInput | UndeclaredPlace
             | UnmetChoice | UncheckedAnswer | UnknownField | ClientLimit | PlainHttp | UnusedLookup | LiveDrift
-            | UnknownSuccessor => Severity::Warning,
+            | UnknownSuccessor | DuplicateTool => Severity::Warning,
             _ if Self::WAIVABLE.contains(&self) => Severity::Warning,
             _ => Severity::Error,
         }

@@ -35,6 +35,10 @@ pub struct Lookup {
     #[serde(default, deserialize_with = "or_empty")]
     #[schemars(with = "Option<Vec<ErrorRule>>")]
     pub errors: Vec<ErrorRule>,
+    /// Lints that do not apply here: each code with its reason.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(with = "Option<IndexMap<String, String>>")]
+    pub waive: IndexMap<String, String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use http::{HeaderName, HeaderValue, header};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{Request, style::Escape};
-use crate::contract::{Auth, Location, MASK, Place, Protection, Secret};
+use crate::contract::{Auth, Location, Place, Protection, Secret};
 
 /// A file is read each time, so that a rotated secret is picked up.
 pub fn read_secret(secret: &Secret) -> Result<SecretString, String> {
@@ -126,8 +126,11 @@ impl Secrets {
     /// Masks all that [`Self::find`] would find.
     pub fn scrub(&self, text: &mut String, shortest: usize) -> Option<&str> {
         let found = self.find(text, shortest)?;
-        self.known(shortest).for_each(|secret| *text = text.replace(secret, MASK));
-        self.protect.iter().for_each(|protection| *text = protection.mask(text).into_owned());
+        let mut spans: Vec<_> = self.protect.iter().flat_map(|protection| protection.spans(text)).collect();
+        for secret in self.known(shortest) {
+            spans.extend(text.match_indices(secret).map(|(at, _)| at..at + secret.len()));
+        }
+        *text = crate::contract::mask_spans(text, spans);
         Some(found)
     }
 }

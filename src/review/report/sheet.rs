@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    contract::{Dialect, Risk, Tool},
+    contract::{Allow, ConfirmRoute, Dialect, Risk, Tool},
     review::diff::list,
     spec::members,
     text::shorten,
@@ -21,6 +21,35 @@ pub struct Sheet {
     /// As the lock holds it.
     pub contract: Value,
     pub definition: Value,
+    /// The rules in `contract` that can refuse no call of this tool, as it lacks their arguments.
+    pub void_rules: Vec<String>,
+    #[serde(skip)]
+    rules: Vec<String>,
+    #[serde(skip)]
+    confirmation: Option<String>,
+}
+
+/// A rule as it bears on one tool.
+fn rule_line(rule: &Allow, tool: &Tool) -> String {
+    let absent = rule.absent_arguments(tool).join(" or ");
+    if absent.is_empty() {
+        rule.condition.source().into()
+    } else if rule.is_void_for(tool) {
+        format!("not guarded by the rule on {absent}: this tool has no such argument")
+    } else {
+        format!("{} (only in part: this tool has no argument {absent})", rule.condition.source())
+    }
+}
+
+fn confirmation_line(tool: &Tool) -> Option<String> {
+    let Some(confirm) = &tool.confirm else { return tool.risk.is_write().then(|| "none".into()) };
+    let when = match &confirm.condition {
+        Some(condition) if condition.constant() == Some(false) => return Some("none".into()),
+        Some(condition) if condition.constant().is_none() => format!("when {}", condition.source()),
+        _ => "always".into(),
+    };
+    let at_terminal = confirm.route == ConfirmRoute::Approve;
+    Some(if at_terminal { format!("{when}, with `strait approve` only") } else { when })
 }
 
 pub fn plain(value: &Value) -> String {
@@ -35,6 +64,7 @@ pub fn plain(value: &Value) -> String {
 impl Sheet {
     pub fn new(tool: &Tool) -> Self {
         let definition = tool.definition(Dialect::Mcp);
+        let void_rules = tool.policy.allow.iter().filter(|rule| rule.is_void_for(tool));
         Self {
             name: tool.name.clone(),
             operation: tool.operation.clone(),
@@ -43,6 +73,9 @@ impl Sheet {
             bytes: definition.to_string().len(),
             contract: tool.record(),
             definition,
+            void_rules: void_rules.map(|rule| rule.condition.source().into()).collect(),
+            rules: tool.policy.allow.iter().map(|rule| rule_line(rule, tool)).collect(),
+            confirmation: confirmation_line(tool),
         }
     }
 
@@ -69,14 +102,6 @@ impl Sheet {
             .into_iter()
             .chain(lookups)
             .chain(labelled("a record is given only if ", &output["keep_if"]));
-        let confirm = &contract["confirm"];
-        let confirm = match (confirm["if"].as_str(), confirm["route"] == "approve") {
-            (None, _) => self.risk.is_write().then(|| "none".into()),
-            (Some(condition), at_terminal) => {
-                let when = if condition == "true" { "always".into() } else { format!("when {condition}") };
-                Some(if at_terminal { format!("{when}, with `strait approve` only") } else { when })
-            }
-        };
         let spend = contract
             .get("spend")
             .map(|spend| format!("{} adds up to at most {}", plain(&spend["amount"]), plain(&spend["limit"])));
@@ -111,8 +136,8 @@ impl Sheet {
             ("Identity", or(identity.collect(), "nothing ties it to the caller")),
             ("Arguments", or(self.arguments(), "none")),
             ("Fixed", fills(contract, "fixed")),
-            ("Rules", list(&contract["allow"]).iter().map(|rule| plain(&rule["if"])).collect()),
-            ("Confirmation", confirm.into_iter().collect()),
+            ("Rules", self.rules.clone()),
+            ("Confirmation", self.confirmation.iter().cloned().collect()),
             ("Limits", limits.into_iter().flatten().collect()),
             ("Gives", vec![fields]),
             ("Masks", masks.chain(labelled("in the audit log: ", &contract["sensitive"])).collect()),

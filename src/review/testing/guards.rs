@@ -48,7 +48,7 @@ impl<'t> Subject<'t> {
                 underived("the document does not declare it, so the mock made it up; check its spelling"),
             );
         }
-        for rule in &tool.policy.allow {
+        for rule in tool.policy.allow.iter().filter(|rule| !rule.is_void_for(tool)) {
             self.note("broken rule", rule.condition.source(), self.denies(&rule.condition).await);
         }
         if tool.confirm.is_some() {

@@ -78,7 +78,9 @@ impl<'t> World<'t> {
         let facts =
             json!({"args": arguments, "caller": caller, "answers": tool.with_lookups().map(answer).collect::<Value>()});
         let mut world = Self { tool, facts, given: Vec::new() };
-        for goal in world.goals().iter().filter(|goal| !goal.expr.source().contains("has(")) {
+        for goal in
+            world.goals().iter().filter(|goal| goal.expr.asked().iter().all(|read| !goal.expr.reads().contains(read)))
+        {
             for read in goal.expr.reads().iter().filter(|read| read[0] != "args") {
                 let place = world.place(goal.owner, read);
                 if place.get(&world.facts).is_none() {
@@ -163,7 +165,9 @@ impl<'t> World<'t> {
     pub fn meets(&self, goal: &Goal) -> bool {
         self.value(goal).is_some_and(|value| match &goal.want {
             Want::Truth(truth) => value == *truth,
-            Want::Fit(_) if value.is_null() => goal.expr.has_null(),
+            Want::Fit(_) if value.is_null() => {
+                goal.expr.binding(|name| self.place(goal.owner, &[name.into()]).get(&self.facts)) == Ok(None)
+            }
             Want::Fit(check) => check
                 .validator(&self.tool.schemas)
                 .is_ok_and(|takes| takes.is_valid(&check.schema.types.coerce(&value))),
