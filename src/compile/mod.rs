@@ -8,9 +8,11 @@ mod draft;
 mod draft_paging;
 mod exclusions;
 mod expressions;
+mod findings;
 mod lints;
 mod names;
 mod narrow;
+mod numbers;
 mod output;
 mod paging;
 mod parameters;
@@ -21,6 +23,7 @@ mod schema;
 mod slots;
 mod tool;
 mod upstream;
+mod void_rules;
 mod writes;
 
 use std::{
