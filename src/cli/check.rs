@@ -48,8 +48,10 @@ impl Check {
             let catalog = source.compile(self.dialect.dialect);
             if let Some(catalog) = &catalog {
                 crate::compile::review(catalog, &mut source.diagnostics);
-                if self.locked {
-                    review::check_locked(&mut source, catalog);
+                if self.locked
+                    && let Some(note) = review::check_locked(&mut source, catalog)
+                {
+                    super::log::say(note);
                 }
                 if self.live {
                     block_on(review::check_live(&mut source, catalog).map(Ok))?;

@@ -1,23 +1,26 @@
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::Context;
 
-use super::{Outcome, Shell, print};
+use super::{Outcome, Shell, count, log::say, print};
 use crate::{
     contract::Dialect,
-    review::{self, Lock},
+    review::{self, Class, Lock},
 };
 
 /// Compare a selection with its lock
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  strait diff selections/shop.yaml\n  strait diff selections/shop.yaml --format md >> CHANGELOG.md"
+    after_help = "Examples:\n  strait diff selections/shop.yaml\n  strait diff selections/shop.yaml --format md >> CHANGELOG.md\n  strait diff selections/shop.yaml --lock main.lock --fail-on authority"
 )]
 pub struct Diff {
     selection: PathBuf,
     /// Another lock to compare with, such as the main branch's
     #[arg(long, value_name = "FILE")]
     lock: Option<PathBuf>,
+    /// Exit with status 1 if there is a change of this class; it repeats
+    #[arg(long, value_enum, value_name = "CLASS", value_delimiter = ',')]
+    fail_on: Vec<Class>,
     #[command(flatten)]
     format: DiffFormat,
 }
@@ -60,6 +63,24 @@ impl Diff {
         let path = self.lock.unwrap_or_else(|| Lock::path_of(&self.selection));
         let locked =
             Lock::read(&path)?.with_context(|| format!("there is no {}; `strait lock` writes it", path.display()))?;
-        print(self.format.show(&review::diff(&locked, &Lock::new(&catalog, &source.text))))
+        let now = Lock::in_format(locked.format, &catalog, &source.text);
+        let diff = review::diff(&locked, &now);
+        if let Some(note) = locked.format_note(&path) {
+            say(note);
+        }
+        if diff.changes.is_empty() && now != locked {
+            say("note: the lock is written differently now, so `--locked` refuses it; `strait lock` writes it anew");
+        }
+        print(self.format.show(&diff))?;
+
+        let mut refused = Vec::new();
+        for class in BTreeSet::from_iter(self.fail_on) {
+            let number = diff.changes.iter().filter(|change| change.class == class).count();
+            if number > 0 {
+                refused.push(count(number, &format!("{class} change")));
+            }
+        }
+        anyhow::ensure!(refused.is_empty(), "--fail-on found {}", refused.join(" and "));
+        Ok(())
     }
 }

@@ -81,7 +81,7 @@ impl Doctor {
 
 fn rollback(source: &Source, catalog: &Catalog) -> &'static str {
     match Lock::read(&Lock::path_of(&source.path)) {
-        Ok(Some(lock)) if lock == Lock::new(catalog, &source.text) => {
+        Ok(Some(lock)) if lock.fits(catalog, &source.text) => {
             "The selection equals its lock; to roll back, restore earlier versions of both, and send SIGHUP."
         }
         Ok(Some(_)) => "The selection differs from its lock; `strait diff` shows what to undo.",

@@ -72,7 +72,9 @@ impl Loader {
         let catalog = source.compile(self.dialect);
         if self.locked && is_real {
             self.note(review::Lock::path_of(path));
-            catalog.iter().for_each(|catalog| review::check_locked(&mut source, catalog));
+            if let Some(note) = catalog.as_ref().and_then(|catalog| review::check_locked(&mut source, catalog)) {
+                say(note);
+            }
         }
         source.files.iter().for_each(|file| self.note(file.clone()));
         self.shell.report(&source)?;

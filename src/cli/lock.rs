@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::{Outcome, Shell, count, files::replace, print};
+use super::{Outcome, Shell, count, files::replace, log::say, print};
 use crate::{contract::Dialect, review};
 
 /// Write every contract, whole, to a lock beside the selection
@@ -19,18 +19,32 @@ impl Lock {
         let (lock, path) = (review::Lock::new(&catalog, &source.text), review::Lock::path_of(&self.selection));
         anyhow::ensure!(self.selection.extension().is_none_or(|end| end != "lock"), "name the selection, not its lock");
         if let Some(earlier) = review::Lock::read(&path)? {
-            let diff = review::diff(&earlier, &lock);
-            if !diff.changes.is_empty() {
-                anstream::eprintln!("{}\n", diff.text());
+            let now = review::Lock::in_format(earlier.format, &catalog, &source.text);
+            self.review(&review::diff(&earlier, &now), &now, shell)?;
+            if let Some(gaps) = earlier.gaps() {
+                say(format_args!("note: the earlier lock did not cover {gaps}; read those in the new one"));
             }
-            let faults = diff.unannounced(&lock);
-            anyhow::ensure!(
-                faults.is_empty() || self.allow_breaking,
-                "the change is breaking, and the lock is as it was: {}; or add --allow-breaking",
-                faults.join(", ")
-            );
         }
         replace(&path, lock.text().as_bytes())?;
         print(format_args!("locked {} in {}", count(lock.tools.len(), "tool"), path.display()))
+    }
+
+    /// Shows the changes, and fails if the tools' versions do not announce them well enough.
+    fn review(&self, diff: &review::Diff, now: &review::Lock, shell: &Shell) -> Outcome {
+        if !diff.changes.is_empty() {
+            anstream::eprintln!("{}\n", diff.text());
+        }
+        let faults = diff.unannounced(now);
+        anyhow::ensure!(
+            faults.is_empty() || self.allow_breaking,
+            "the change is breaking, and the lock is as it was: {}; or add --allow-breaking",
+            faults.join(", ")
+        );
+        let late = diff.lacking_minor_version();
+        for need in &late {
+            say(format_args!("warning: {} has a change of authority, and needs `version: {}`", need.tool, need.needs));
+        }
+        anyhow::ensure!(late.is_empty() || !shell.deny_warnings, "the lock is as it was");
+        Ok(())
     }
 }

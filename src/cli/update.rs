@@ -53,7 +53,7 @@ impl Update {
             Some(before) => Some(Lock::new(&before, &source.text)),
             None => Lock::read(&Lock::path_of(&self.selection))?,
         };
-        let diff = before.map(|before| review::diff(&before, &Lock::new(&catalog, &source.text)));
+        let diff = before.map(|before| review::diff(&before, &Lock::in_format(before.format, &catalog, &source.text)));
         let [old, new] =
             [&mut source, &mut trial].map(|source| source.with_compiler(|compiler| inventory(&compiler).operations));
         let [gone, added] = match old.as_ref().zip(new.as_ref()) {

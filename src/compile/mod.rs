@@ -28,7 +28,14 @@ use std::{cell::OnceCell, collections::HashSet, sync::Arc};
 use serde_json::Value;
 
 use self::schema::Lowering;
-pub use self::{draft::*, exclusions::*, lints::lint, names::*, review_lints::*, upstream::base_url};
+pub use self::{
+    draft::*,
+    exclusions::*,
+    lints::lint,
+    names::*,
+    review_lints::*,
+    upstream::{base_url, fingerprint, is_secret},
+};
 use crate::{
     contract::{Catalog, Place, Rate, Tool, caller_paths},
     selection::{At, Diagnostics, Positions, Selection, Variables},

@@ -2,26 +2,102 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
-use serde_json::{Map, Value};
-
-use super::{Others, Pick, Tool, Types, View};
+use super::{Field, Others, Pick, Step, Steps, Tool, Types, View};
 
 /// Past these, an answer's fields are not listed. All of them are exposed whatever the document says.
 const MAX_FIELDS: usize = 400;
 const MAX_FIELD_DEPTH: usize = 4;
 
+/// What a result may hold.
 #[derive(Default)]
 pub struct Exposure {
-    /// Each field that a result may hold, with its type and any other path that it comes from.
-    pub fields: Map<String, Value>,
+    /// Each field that a result may hold, by its path.
+    pub fields: BTreeMap<String, OutputField>,
     /// The objects that are given with all their fields, declared or not.
     pub whole: BTreeSet<String>,
     /// The `writeOnly` fields of those.
     pub withheld: BTreeSet<String>,
 }
 
+/// One field of a result. A lock writes it like `array of string, from labels.name`.
+#[derive(Debug, Clone, PartialEq)]
+pub enum OutputField {
+    Listed {
+        shape: FieldShape,
+        /// The path in the answer, if the field has another name in the result.
+        origin: Option<String>,
+    },
+    /// Stands for the fields of an object that has too many, or lies too deep.
+    NotListed,
+}
+
+/// The types of a field's values. Any field may be null, so that is not recorded.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum FieldShape {
+    Of(Types),
+    ListOf(Types),
+}
+
+impl OutputField {
+    /// A field of these types under its own name.
+    pub fn plain(types: Types) -> Self {
+        Self::Listed { shape: FieldShape::Of(null_aside(types)), origin: None }
+    }
+}
+
+impl std::fmt::Display for OutputField {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self::Listed { shape, origin } = self else { return f.write_str("not listed") };
+        match shape {
+            FieldShape::Of(types) => f.write_str(&type_name(*types))?,
+            FieldShape::ListOf(types) => write!(f, "array of {}", type_name(*types))?,
+        }
+        match origin {
+            Some(origin) => write!(f, ", from {origin}"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl std::str::FromStr for OutputField {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text == "not listed" {
+            return Ok(Self::NotListed);
+        }
+        let (shape, origin) = match text.split_once(", from ") {
+            Some((shape, origin)) => (shape, Some(origin.into())),
+            None => (text, None),
+        };
+        let shape = match shape.strip_prefix("array of ") {
+            Some(items) => FieldShape::ListOf(named_types(items)?),
+            None => FieldShape::Of(named_types(shape)?),
+        };
+        Ok(Self::Listed { shape, origin })
+    }
+}
+
+written_as_text!(OutputField, "the type of a field, such as `string`");
+
+fn null_aside(types: Types) -> Types {
+    if types.is_any() { Types::ANY } else { types.without(Types::NULL) }
+}
+
 fn type_name(types: Types) -> String {
-    if types.is_any() { "any".into() } else { types.without(Types::NULL).to_string() }
+    if types.is_any() { "any".into() } else { null_aside(types).to_string() }
+}
+
+/// The reverse of [`type_name`].
+fn named_types(text: &str) -> Result<Types, String> {
+    if text == "any" {
+        return Ok(Types::ANY);
+    }
+    let mut types = Types::NONE;
+    for name in text.split_terminator(" or ") {
+        types = types | Types::named(name).ok_or_else(|| format!("`{name}` is not a type"))?;
+    }
+    Ok(types)
 }
 
 impl Tool {
@@ -73,23 +149,38 @@ fn withheld(tool: &Tool, path: &str, view: &View<'_>) -> BTreeSet<String> {
     found
 }
 
+/// A field that is still to be listed.
+struct Pending<'t> {
+    path: String,
+    view: View<'t>,
+    pick: &'t Pick,
+    origin: Option<String>,
+    /// How far it lies below the nearest field that the selection names.
+    depth: usize,
+}
+
 pub fn of(tool: &Tool) -> Exposure {
-    let (mut exposure, mut found, in_body) = (Exposure::default(), Map::new(), tool.output.from.location().is_none());
-    let mut next =
-        VecDeque::from_iter(in_body.then(|| ("data".to_owned(), tool.data(), &tool.output.pick, String::new(), 0)));
-    while let Some((path, view, pick, origin, depth)) = next.pop_front() {
-        let (types, records) = (view.types(), view.records());
-        let of = if types.is(Types::ARRAY) { format!(" of {}", type_name(records.types())) } else { String::new() };
-        found.insert(path.clone(), format!("{}{of}{origin}", type_name(types)).into());
+    let mut exposure = Exposure::default();
+    let mut next = VecDeque::new();
+    if tool.output.from.location().is_none() {
+        let pick = &tool.output.pick;
+        next.push_back(Pending { path: "data".into(), view: tool.data(), pick, origin: None, depth: 0 });
+    }
+    while let Some(Pending { path, view, pick, origin, depth }) = next.pop_front() {
+        let records = view.records();
+        let shape = match view.types().is(Types::ARRAY) {
+            true => FieldShape::ListOf(null_aside(records.types())),
+            false => FieldShape::Of(null_aside(view.types())),
+        };
+        exposure.fields.insert(path.clone(), OutputField::Listed { shape, origin });
         match pick {
-            Pick::Fields(fields) => next.extend(fields.iter().map(|(name, field)| {
-                let view = field.from.0.iter().fold(view.clone(), |view, step| {
-                    if matches!(step, super::Step::Key(_)) { view.records().step(step) } else { view.step(step) }
-                });
-                let origin =
-                    if field.from.to_string() == *name { String::new() } else { format!(", from {}", field.from) };
-                (format!("{path}.{name}"), view, &field.pick, origin, 0)
-            })),
+            Pick::Fields(fields) => {
+                for (name, Field { from, pick }) in fields {
+                    let origin = Some(from.to_string()).filter(|origin| origin != name);
+                    let view = through_lists(&view, from);
+                    next.push_back(Pending { path: format!("{path}.{name}"), view, pick, origin, depth: 0 });
+                }
+            }
             Pick::All => {
                 if depth == 0 && (path == "data" || records.types().has(Types::OBJECT)) {
                     exposure.withheld.extend(withheld(tool, &path, &view));
@@ -97,16 +188,26 @@ pub fn of(tool: &Tool) -> Exposure {
                 }
                 let mut names = records.names();
                 names.sort();
-                if depth == 0 || (depth < MAX_FIELD_DEPTH && found.len() + next.len() + names.len() <= MAX_FIELDS) {
-                    next.extend(names.into_iter().map(|name| {
-                        (format!("{path}.{name}"), records.property(name), pick, String::new(), depth + 1)
-                    }));
+                let has_room = exposure.fields.len() + next.len() + names.len() <= MAX_FIELDS;
+                if depth == 0 || (depth < MAX_FIELD_DEPTH && has_room) {
+                    for name in names {
+                        let (path, view) = (format!("{path}.{name}"), records.property(name));
+                        next.push_back(Pending { path, view, pick, origin: None, depth: depth + 1 });
+                    }
                 } else if !names.is_empty() {
-                    found.insert(format!("{path}.*"), "not listed".into());
+                    exposure.fields.insert(format!("{path}.*"), OutputField::NotListed);
                 }
             }
         }
     }
-    found.sort_keys();
-    Exposure { fields: found, ..exposure }
+    exposure
+}
+
+/// Follows a path on which a name applies to each record of a list.
+fn through_lists<'s>(start: &View<'s>, path: &Steps) -> View<'s> {
+    let mut view = start.clone();
+    for step in &path.0 {
+        view = if matches!(step, Step::Key(_)) { view.records().step(step) } else { view.step(step) };
+    }
+    view
 }

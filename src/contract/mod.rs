@@ -40,6 +40,7 @@ mod envelope;
 pub mod explain;
 mod exposure;
 mod input;
+pub mod lock;
 mod media;
 mod output;
 mod paging;
@@ -57,7 +58,30 @@ mod view;
 mod writes;
 
 pub use self::{
-    caller::*, definition::*, dialect::*, envelope::*, explain::Problem, input::*, media::*, output::*, paging::*,
-    place::*, policy::*, rate::*, record::pruned, request::*, schema::*, tool::*, upstream::*, validator::*, view::*,
+    caller::*,
+    definition::*,
+    dialect::*,
+    envelope::*,
+    explain::Problem,
+    exposure::{FieldShape, OutputField},
+    input::*,
+    media::*,
+    output::*,
+    paging::*,
+    place::*,
+    policy::*,
+    rate::*,
+    record::pruned,
+    request::*,
+    schema::*,
+    tool::*,
+    upstream::*,
+    validator::*,
+    view::*,
     writes::*,
 };
+
+/// Whether a key of a lock says nothing, and so is not written.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -28,7 +28,7 @@ pub struct Protection {
     pub name: String,
     pub pattern: Regex,
     /// Whether a match counts only with a valid check digit.
-    luhn: bool,
+    pub(super) luhn: bool,
 }
 
 pub const BUILT_IN_PROTECTIONS: [(&str, &str); 3] = [

@@ -3,24 +3,24 @@
 use indexmap::IndexMap;
 use semver::Version;
 use serde::Serialize;
-use serde_json::Value;
 
-use super::{Lock, report::markdown_text};
-use crate::text::{escape_invisible, shorten};
+use super::report::markdown_text;
+use crate::{contract::lock::Lock, text::escape_invisible};
 
 /// Stands for the tool in a change to the whole selection.
 pub const EVERY_TOOL: &str = "*";
 
 /// From the most to the least urgent.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Class {
     /// A call that worked may now fail, or give less.
     Breaking,
-    /// A model can now do or see something else.
+    /// A model can now do or see something else, or less of it is checked or recorded.
     Authority,
     /// A model reads other words.
     Wording,
+    /// Nothing that a call or a model depends on has changed.
     Compatible,
 }
 
@@ -30,6 +30,7 @@ impl std::fmt::Display for Class {
     }
 }
 
+/// One difference, under one of its classes.
 #[derive(PartialEq, Serialize)]
 pub struct Change {
     pub tool: String,
@@ -37,6 +38,7 @@ pub struct Change {
     pub what: String,
 }
 
+/// The least version that announces a tool's changes.
 #[derive(Serialize)]
 pub struct Need {
     pub tool: String,
@@ -45,71 +47,18 @@ pub struct Need {
     pub needs: Version,
 }
 
+/// All that differs between two locks.
 #[derive(Default, Serialize)]
 pub struct Diff {
     pub changes: Vec<Change>,
     pub versions: Vec<Need>,
 }
 
-/// Collects the changes of one tool.
-#[derive(Default)]
-pub(super) struct Notes(pub Vec<(Class, String)>);
-
-impl Notes {
-    pub fn add(&mut self, classes: &[Class], what: impl Into<String>) {
-        let what = what.into();
-        self.0.extend(classes.iter().map(|class| (*class, what.clone())));
-    }
-
-    /// Notes a value that was added, removed or changed. `classes` are for the first two; a change is both.
-    pub fn setting(&mut self, name: &str, old: &Value, new: &Value, [added, removed]: [&[Class]; 2]) {
-        match (old, new) {
-            _ if old == new => {}
-            (Value::Null, _) => self.add(added, format!("{name} is new: {}", shown(new))),
-            (_, Value::Null) => self.add(removed, format!("{name} is gone; it was {}", shown(old))),
-            _ => self.add(&[added, removed].concat(), changed(name, old, new)),
-        }
-    }
-}
-
-pub(super) fn shown(value: &Value) -> String {
-    shorten(&value.to_string(), 300)
-}
-
-/// Long texts are shown from a little before their first difference.
-pub(super) fn changed(name: &str, old: &Value, new: &Value) -> String {
-    let (old, new) = (old.to_string(), new.to_string());
-    let common = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count();
-    let skipped = if old.len().max(new.len()) > 300 { common.saturating_sub(40) } else { 0 };
-    let lead = if skipped > 0 { "…" } else { "" };
-    let part = |text: &str| shorten(&lead.chars().chain(text.chars().skip(skipped)).collect::<String>(), 300);
-    format!("{name} changed from {} to {}", part(&old), part(&new))
-}
-
 impl Diff {
-    pub(super) fn push(&mut self, tool: &str, mut notes: Notes) {
-        notes.0.sort_by_key(|(class, _)| *class);
-        let distinct = indexmap::IndexSet::<_>::from_iter(notes.0).into_iter();
-        self.changes.extend(distinct.map(|(class, what)| Change {
-            tool: tool.into(),
-            class,
-            what: escape_invisible(&what),
-        }));
-    }
-
-    pub(super) fn find_versions(&mut self, old: &Lock, new: &Lock) {
-        let version = |lock: &Lock, tool: &str| lock.tools.get(tool)?["version"].as_str()?.parse::<Version>().ok();
-        for tool in new.tools.keys() {
-            let worst = self.changes.iter().filter(|change| change.tool == *tool).map(|change| change.class).min();
-            let (Some(locked), Some(now)) = (version(old, tool), version(new, tool)) else { continue };
-            let needs = match worst {
-                Some(Class::Breaking) => Version::new(locked.major.saturating_add(1), 0, 0),
-                Some(Class::Authority) => Version::new(locked.major, locked.minor.saturating_add(1), 0),
-                Some(Class::Wording) => Version::new(locked.major, locked.minor, locked.patch.saturating_add(1)),
-                _ => continue,
-            };
-            self.versions.push(Need { tool: tool.clone(), locked, now, needs });
-        }
+    /// The tools with a change of authority that no new minor version announces.
+    pub fn lacking_minor_version(&self) -> Vec<&Need> {
+        let needs_minor = |need: &Need| need.needs.major == need.locked.major && need.needs.minor > need.locked.minor;
+        self.versions.iter().filter(|need| needs_minor(need) && need.now < need.needs).collect()
     }
 
     /// Why this cannot be locked as it is: each breaking change that no new major version announces.

@@ -25,40 +25,36 @@ fn note(source: &mut Source, diff: &Diff, code: Code, what: &str, fix: &str) {
     }
 }
 
-pub fn check_locked(source: &mut Source, catalog: &Catalog) {
+/// Makes each difference from the lock an error. Returns a note to show if the lock has an older format.
+pub fn check_locked(source: &mut Source, catalog: &Catalog) -> Option<String> {
     let path = Lock::path_of(&source.path);
-    match Lock::read(&path) {
-        Ok(Some(locked)) => {
-            let now = Lock::new(catalog, &source.text);
-            let diff = diff(&locked, &now);
-            // The gate does not rest on the diff's having seen everything.
-            if diff.changes.is_empty() && now != locked {
-                let fix = "run `strait lock`, and read its change in version control";
-                source.diagnostics.add_key(
-                    Code::LockMismatch,
-                    &At::top("name"),
-                    "the lock is written differently now",
-                    fix,
-                );
-            }
-            note(
-                source,
-                &diff,
-                Code::LockMismatch,
-                "differs from its lock",
-                "review `strait diff`, then run `strait lock`",
-            );
+    let locked = match Lock::read(&path) {
+        Ok(Some(locked)) => locked,
+        Ok(None) => {
+            refuse(source, format!("there is no {}", path.display()), "run `strait lock`");
+            return None;
         }
-        Ok(None) => source.diagnostics.add_key(
-            Code::LockMismatch,
-            &At::top("name"),
-            format!("there is no {}", path.display()),
-            "run `strait lock`",
-        ),
         Err(error) => {
-            source.diagnostics.add_key(Code::LockMismatch, &At::top("name"), error.to_string(), "mend the lock")
+            refuse(source, error.to_string(), "mend the lock");
+            return None;
         }
+    };
+    let now = Lock::in_format(locked.format, catalog, &source.text);
+    // The gate does not rest on the diff's having seen everything.
+    if now != locked {
+        let diff = diff(&locked, &now);
+        if diff.changes.is_empty() {
+            let fix = "run `strait lock`, and read its change in version control";
+            refuse(source, "the lock is written differently now".into(), fix);
+        }
+        let fix = "review `strait diff`, then run `strait lock`";
+        note(source, &diff, Code::LockMismatch, "differs from its lock", fix);
     }
+    locked.format_note(&path)
+}
+
+fn refuse(source: &mut Source, message: String, fix: &str) {
+    source.diagnostics.add_key(Code::LockMismatch, &At::top("name"), message, fix);
 }
 
 pub async fn check_live(source: &mut Source, catalog: &Catalog) {

@@ -2,14 +2,16 @@
 
 mod change;
 mod diff;
-mod diff_schema;
 pub mod doctor;
 mod drift;
 pub mod eval;
 mod inventory;
 mod lock;
+mod masking;
 pub mod replay;
 pub mod report;
 pub mod testing;
+mod unique_keys;
 
-pub use self::{change::*, diff::diff, drift::*, inventory::*, lock::Lock};
+pub use self::{change::*, diff::diff, drift::*, inventory::*};
+pub use crate::contract::lock::Lock;

@@ -21,8 +21,10 @@ fn lock_is_the_same_anywhere_and_holds_no_secret_or_path() {
     let locks = [(); 2].map(|()| {
         let (api, project) = (Api::start(), Project::empty().env("TOKEN", "t0ken-of-the-garden"));
         let project = project.env("API_URL", &api.url());
+        let folder = project.folder().display().to_string();
         project.write("specs/api.yaml", GARDEN);
-        project.select(&upstream(&format!("auth: {{bearer: {{file: {}}}}}", project.path("token").display()), GET_BED));
+        let project = project.env("SECRETS", &folder);
+        project.select(&upstream("auth: {bearer: {file: '${SECRETS}/token'}}\ntls: {ca: ../ca.pem}", GET_BED));
         project.write("token", "t0ken-of-the-garden");
         project.run(&["lock", SELECTION]).exits(0);
         project.read(LOCK)

@@ -152,6 +152,24 @@ def _optional_body(old, new):
     return bool(old.sends(old.least()).body) and not new.sends(new.least()).body
 
 
+FREED = "stored writes of this tool are no longer recognised, so a repeat is sent again"
+
+
+@check(rf"what is fixed at `body` changed: {FREED}")
+def _freed_by_body(old, new):
+    return bool(old.sends(old.least()).body) != bool(new.sends(new.least()).body)
+
+
+@check(rf"the argument `(.+)` is renamed or gone: {FREED}")
+def _freed_by_argument(old, new, name):
+    return _input_field(old, new, name, "gone")
+
+
+@check(rf"text given for `(.+)` is read in another way: {FREED}")
+def _freed_by_type(old, new, name):
+    return len(set(_takes(old, new, name, "a"))) == 2
+
+
 @check(r'`pattern` of `(.+)` is (new|gone)(?::|; it was) (".+")')
 def _pattern(old, new, path, verdict, pattern):
     lacks, has = _without_and_with(old, new, verdict)

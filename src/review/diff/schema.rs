@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use serde_json::{Value, json};
+use indexmap::IndexSet;
+use serde_json::{Map, Value, json};
 
-use super::{
-    Class::{Authority, Breaking},
-    change::{Notes, changed, shown},
-    diff::{BOTH, GUARD, WORDS, list, pairs},
+use super::notes::{BOTH, Classes, GUARD, Notes, WORDS, changed, shown};
+use crate::{
+    contract::{Types, validator},
+    review::change::Class::{Authority, Breaking},
 };
-use crate::contract::{Types, validator};
 
 /// Each limit, the types that it applies to, and whether a greater number takes more.
 const LIMITS: [(&str, Types, bool); 6] = [
@@ -30,6 +30,47 @@ const CONSTRAINTS: [(&str, Types); 6] = [
     ("patternProperties", Types::OBJECT),
 ];
 
+/// The keywords that are compared, beside those of the three tables above.
+const OTHER_KEYWORDS: [&str; 13] = [
+    "$ref",
+    "$defs",
+    "description",
+    "remark",
+    "type",
+    "enum",
+    "anyOf",
+    "oneOf",
+    "allOf",
+    "items",
+    "properties",
+    "required",
+    "additionalProperties",
+];
+
+fn is_known_keyword(key: &str) -> bool {
+    OTHER_KEYWORDS.contains(&key)
+        || LIMITS.iter().any(|(known, ..)| *known == key)
+        || BOUNDS.iter().any(|(inclusive, exclusive, _)| *inclusive == key || *exclusive == key)
+        || CONSTRAINTS.iter().any(|(known, _)| *known == key)
+}
+
+/// The items of a JSON list. Anything else has none.
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Each key of either object, with both its values.
+fn pairs<'v>(old: &'v Value, new: &'v Value) -> impl Iterator<Item = (&'v str, &'v Value, &'v Value)> {
+    let keys: IndexSet<_> = [old, new].into_iter().filter_map(Value::as_object).flat_map(Map::keys).collect();
+    keys.into_iter().map(|key| (key.as_str(), &old[key], &new[key]))
+}
+
+/// The schema that a `$ref` in `root` points to, or else the schema itself.
+pub fn resolve<'v>(root: &'v Value, schema: &'v Value) -> &'v Value {
+    let target = schema["$ref"].as_str().and_then(|target| root.pointer(target.strip_prefix('#')?));
+    target.unwrap_or(schema)
+}
+
 /// `name` is empty for a tool's arguments.
 pub fn compare(notes: &mut Notes, name: &str, old: &Value, new: &Value) {
     Walk { roots: [old, new], notes, seen: HashSet::new() }.schemas(name, [old, new]);
@@ -45,7 +86,7 @@ struct Walk<'v, 'n> {
     seen: Seen,
 }
 
-fn types(schema: &Value) -> Types {
+pub fn types(schema: &Value) -> Types {
     match &schema["type"] {
         _ if schema == false => Types::NONE,
         Value::String(name) => Types::named(name).unwrap_or_default(),
@@ -79,11 +120,7 @@ fn reach(schema: &Value, (inclusive, exclusive, upward): (&str, &str, bool)) -> 
 
 impl<'v> Walk<'v, '_> {
     fn resolved(&self, pair: Pair<'v>) -> Pair<'v> {
-        [0, 1].map(|side| {
-            let target =
-                pair[side]["$ref"].as_str().and_then(|target| self.roots[side].pointer(target.strip_prefix('#')?));
-            target.unwrap_or(pair[side])
-        })
+        [0, 1].map(|side| resolve(self.roots[side], pair[side]))
     }
 
     /// Equal, however their definitions are numbered.
@@ -118,6 +155,11 @@ impl<'v> Walk<'v, '_> {
         for key in ["description", "remark"] {
             self.notes.setting(&format!("the {key} of {it}"), &old[key], &new[key], WORDS);
         }
+        for (key, before, after) in pairs(old, new) {
+            if before != after && !is_known_keyword(key) {
+                self.notes.add(BOTH, format!("`{key}` of {it}, which is no keyword that Strait compares, differs"));
+            }
+        }
         if pair.iter().any(|schema| schema.get("anyOf").or(schema.get("oneOf")).is_some()) {
             return self.union(name, &it, pair);
         }
@@ -146,7 +188,7 @@ impl<'v> Walk<'v, '_> {
             Some(branches) => list(branches).iter().collect(),
             None => vec![schema],
         });
-        let ([old, new], count) = (self.unmatched(old, new), self.notes.0.len());
+        let ([old, new], count) = (self.unmatched(old, new), self.notes.all.len());
 
         old.iter().zip(&new).for_each(|(old, new)| self.schemas(name, [old, new]));
         if old.len() != new.len() {
@@ -155,7 +197,7 @@ impl<'v> Walk<'v, '_> {
         }
         // Where exactly one branch must fit, a wider branch can refuse a value, and a narrower one admit it.
         let [was_exclusive, is_exclusive] = pair.map(|schema| schema.get("oneOf").is_some());
-        let has_changed = self.notes.0[count..].iter().any(|(class, _)| BOTH.contains(class));
+        let has_changed = self.notes.all[count..].iter().any(|note| BOTH.contains(&note.class));
         if was_exclusive != is_exclusive || (is_exclusive && has_changed) {
             self.notes.add(BOTH, format!("other values may fit exactly one form of {it}"));
         }
@@ -176,7 +218,7 @@ impl<'v> Walk<'v, '_> {
                 .map(|values| values.iter().filter(is_only_here).cloned().collect::<Vec<_>>())
             {
                 Some(values) if values.is_empty() => {}
-                Some(values) => self.notes.add(&[class], format!("{it} {verb} takes {}", shown(&values.into()))),
+                Some(values) => self.notes.add(&[class], format!("{it} {verb} takes {}", shown(&values))),
                 None => self
                     .notes
                     .add(&[class], format!("{it} {verb} takes values beyond {}", shown(&pair[1 - side]["enum"]))),
@@ -188,7 +230,7 @@ impl<'v> Walk<'v, '_> {
         for (key, _, upward) in LIMITS.into_iter().filter(|(_, types, _)| common.meets(*types)) {
             let [before, after] = pair.map(|schema| schema[key].as_u64().unwrap_or(if upward { u64::MAX } else { 0 }));
             let class = if (after > before) == upward { Authority } else { Breaking };
-            self.notes.setting(&format!("`{key}` of {it}"), &old[key], &new[key], [&[class]; 2]);
+            self.notes.setting(&format!("`{key}` of {it}"), &old[key], &new[key], Classes::always(&[class]));
         }
         for bound in BOUNDS.into_iter().filter(|_| common.meets(Types::NUMBER)) {
             let [before, after] = pair.map(|schema| reach(schema, bound));

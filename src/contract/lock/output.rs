@@ -1,0 +1,120 @@
+//! What a tool or a lookup keeps of an answer, and how it pages one, as a lock holds it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::contract::{
+    Answer, Output, OutputField, Paging, PagingStyle, Reading, Tool, described_schema,
+    exposure::{self, Exposure},
+    is_default,
+};
+
+/// What a result may hold.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LockedOutput {
+    pub from: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep_if: Option<String>,
+    pub max_bytes: usize,
+    /// The media types other than JSON.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub other_types: BTreeSet<String>,
+    /// The JSON Schema that an answer must fit, by status.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub strict: IndexMap<String, Value>,
+    /// The objects that are given with all their fields, declared or not.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub whole: BTreeSet<String>,
+    /// The `writeOnly` fields of those.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub withheld: BTreeSet<String>,
+    /// By path, such as `data.customer.name`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fields: BTreeMap<String, OutputField>,
+}
+
+/// How a list is paged.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LockedPaging {
+    pub style: LockedPagingStyle,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total: Option<String>,
+    /// The least and the greatest page size, if the document limits them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sizes: Option<[u64; 2]>,
+}
+
+/// How the next page is found.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum LockedPagingStyle {
+    Cursor { next: String },
+    Page { start: u64 },
+    Offset { start: u64 },
+    LastId { next: String },
+    Link { next: String },
+    Slice {},
+}
+
+impl LockedOutput {
+    pub(super) fn new(output: &Output, tool: &Tool) -> Self {
+        let Output {
+            from,
+            pick: _, // The exposure lists what it picks.
+            keep_if,
+            max_bytes,
+            answers,
+        } = output;
+        let Exposure { fields, whole, withheld } = exposure::of(tool);
+        let mut locked = Self {
+            from: from.to_string(),
+            keep_if: keep_if.as_ref().map(|expr| expr.source().into()),
+            max_bytes: *max_bytes,
+            other_types: BTreeSet::new(),
+            strict: IndexMap::new(),
+            whole,
+            withheld,
+            fields,
+        };
+        for answer in answers {
+            let Answer {
+                statuses,
+                json: _, // The exposure lists its fields.
+                other_types,
+                strict,
+            } = answer;
+            locked.other_types.extend(other_types.iter().cloned());
+            if let Some(check) = strict {
+                let (first, last) = (statuses.start(), statuses.end());
+                let statuses = if first == last { first.to_string() } else { format!("{first}-{last}") };
+                locked.strict.insert(statuses, described_schema(&tool.schemas, &check.schema, Reading::Exact));
+            }
+        }
+        locked
+    }
+}
+
+impl LockedPaging {
+    pub(super) fn new(paging: &Paging) -> Self {
+        let Paging { style, total, sizes } = paging;
+        let style = match style {
+            PagingStyle::Cursor { next } => LockedPagingStyle::Cursor { next: next.to_string() },
+            PagingStyle::Page { start } => LockedPagingStyle::Page { start: *start },
+            PagingStyle::Offset { start } => LockedPagingStyle::Offset { start: *start },
+            PagingStyle::LastId { next } => LockedPagingStyle::LastId { next: next.to_string() },
+            PagingStyle::Link { next } => LockedPagingStyle::Link { next: next.to_string() },
+            PagingStyle::Slice => LockedPagingStyle::Slice {},
+        };
+        let is_limited = *sizes != (1..=u64::MAX);
+        Self {
+            style,
+            total: total.as_ref().map(ToString::to_string),
+            sizes: is_limited.then(|| [*sizes.start(), *sizes.end()]),
+        }
+    }
+}

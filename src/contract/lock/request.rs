@@ -1,0 +1,230 @@
+//! What a tool or a lookup sends, as a lock holds it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::contract::{
+    Body, BodyFormat, Fill, Parameter, Part, Place, Reading, Rival, Route, Source, Style, Tool, Types,
+    described_schema, is_default, json_schema,
+};
+
+/// One request, but for its method and path, which are its tool's `operation`.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LockedRequest {
+    /// The base URL, where it is not the upstream's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub url: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub accept: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub content_type: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub parts: IndexMap<String, LockedPart>,
+    /// By place.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fills: BTreeMap<String, LockedFill>,
+    /// The JSON Schema of each object in the body that is put together from several arguments, by place.
+    #[serde(skip_serializing_if = "is_default")]
+    pub checks: IndexMap<String, Value>,
+    /// The places that the keys of a map argument may not name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reserved: BTreeSet<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub rivals: Vec<Rival>,
+}
+
+/// What goes into one place of a request.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LockedFill {
+    #[serde(flatten)]
+    pub source: LockedSource,
+    /// The JSON Schema that a bound value must fit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub takes: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub style: Option<String>,
+}
+
+/// Where the value of a place comes from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LockedSource {
+    Argument(String),
+    Fixed(Value),
+    /// A credential under `upstream.fixed`, as its variable or its fingerprint. The ledger ignores its value.
+    Secret(String),
+    Bind(String),
+    Paging(PagingValue),
+    TextOf(Box<LockedSource>),
+}
+
+/// What Strait sends to ask for a page.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PagingValue {
+    Position,
+    Size,
+}
+
+/// How one field of a form or a multipart body is written.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LockedPart {
+    #[serde(skip_serializing_if = "is_default")]
+    pub style: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub content_type: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub file: bool,
+}
+
+impl LockedRequest {
+    pub(super) fn new(route: &Route, tool: &Tool) -> Self {
+        let Route {
+            method: _,   // The first word of `operation`.
+            template: _, // The rest of `operation`.
+            base,
+            accept,
+            parameters,
+            body,
+            fills,
+            reserved,
+            rivals,
+            spellings,
+        } = route;
+        let spelling_of = |place: Option<&Place>| {
+            spellings.iter().find(|(known, _)| known.as_ref() == place).map(|(_, text)| text.clone())
+        };
+        let own_url = base.as_ref().and_then(|base| base.as_ref().ok());
+        let mut request = Self {
+            url: spelling_of(None).or(own_url.map(ToString::to_string)),
+            accept: accept.clone(),
+            rivals: rivals.clone(),
+            ..Self::default()
+        };
+        request.rivals.sort();
+        for fill in fills {
+            let locked = LockedFill::new(fill, spelling_of(Some(&fill.place)), parameters, tool);
+            request.fills.insert(fill.place.to_string(), locked);
+        }
+        if let Some(body) = body {
+            request.add_body(body, fills, tool);
+        }
+        let mut arguments = tool.input.check.schema.properties.values();
+        if arguments.any(|id| tool.schemas[*id].types.has(Types::OBJECT)) {
+            let places = parameters.iter().map(Parameter::place).chain(reserved.iter().cloned());
+            request.reserved =
+                places.map(|place| place.to_string()).filter(|place| !request.fills.contains_key(place)).collect();
+        }
+        request
+    }
+
+    fn add_body(&mut self, body: &Body, fills: &[Fill], tool: &Tool) {
+        let Body { media_type, format, checks } = body;
+        self.content_type = Some(media_type.clone());
+        for (steps, check) in checks {
+            let schema = described_schema(&tool.schemas, &check.schema, Reading::Exact);
+            self.checks.insert(Place::Body(steps.clone()).to_string(), schema);
+        }
+        let parts = match format {
+            BodyFormat::Form(parts) | BodyFormat::Multipart(parts) => parts,
+            // Which of these it is follows from the media type and the schema.
+            BodyFormat::Json | BodyFormat::JsonLines | BodyFormat::Text | BodyFormat::Binary => return,
+        };
+        for (name, part) in parts {
+            let part = LockedPart::new(part);
+            if !is_default(&part) && (name == Part::OTHERS || fills.iter().any(|fill| fills_part(fill, name))) {
+                self.parts.insert(name.clone(), part);
+            }
+        }
+    }
+}
+
+fn fills_part(fill: &Fill, name: &str) -> bool {
+    let Place::Body(steps) = &fill.place else { return false };
+    match steps.0.first() {
+        Some(first) => first.key() == name,
+        None => !matches!(fill.source, Source::Fixed(_)),
+    }
+}
+
+impl LockedFill {
+    /// `spelling` stands for a value that is the deployment's, or is secret.
+    fn new(fill: &Fill, spelling: Option<String>, parameters: &[Parameter], tool: &Tool) -> Self {
+        let Fill { place, source } = fill;
+        let takes = match source {
+            Source::Bound(_, check) if !check.schema.types.is_any() => {
+                Some(json_schema(&tool.schemas, &check.schema, Reading::Exact))
+            }
+            _ => None,
+        };
+        let style = parameters.iter().find(|parameter| parameter.place() == *place).and_then(|parameter| {
+            let Parameter {
+                location: _, // Part of the place.
+                name: _,     // Part of the place.
+                required: _, // Only the compiler reads it, to make an argument required.
+                style,
+            } = parameter;
+            style_name(style, is_scalar(source, tool))
+        });
+        Self { source: LockedSource::new(source, spelling), takes, style }
+    }
+}
+
+impl LockedSource {
+    fn new(source: &Source, spelling: Option<String>) -> Self {
+        match source {
+            Source::Argument(name) => Self::Argument(name.clone()),
+            Source::Fixed(value) => Self::Fixed(spelling.map_or_else(|| value.clone(), Value::String)),
+            Source::Bound(expr, _) => Self::Bind(spelling.unwrap_or_else(|| expr.source().into())),
+            Source::Position => Self::Paging(PagingValue::Position),
+            Source::Size => Self::Paging(PagingValue::Size),
+            Source::AsText(inner) => Self::TextOf(Box::new(Self::new(inner, spelling))),
+        }
+    }
+}
+
+impl LockedPart {
+    fn new(part: &Part) -> Self {
+        let Part { style, media_type, file } = part;
+        let style = style.as_ref().and_then(|style| style_name(style, false));
+        Self { style, content_type: media_type.clone(), file: *file }
+    }
+}
+
+fn is_scalar(source: &Source, tool: &Tool) -> bool {
+    match source {
+        Source::Argument(name) => {
+            let argument = tool.input.check.schema.properties.get(name);
+            argument.is_some_and(|id| !tool.schemas[*id].types.meets(Types::NESTED))
+        }
+        Source::Fixed(value) => !value.is_array() && !value.is_object(),
+        Source::Bound(_, check) => !check.schema.types.meets(Types::NESTED),
+        Source::Position | Source::Size | Source::AsText(_) => true,
+    }
+}
+
+/// None where the style makes no difference to the values that the place takes.
+fn style_name(style: &Style, is_scalar: bool) -> Option<String> {
+    let exploded = |explode: &bool| if *explode { ", exploded" } else { "" };
+    Some(match style {
+        Style::Delimited { separator, explode, allow_reserved } => {
+            if is_scalar && !allow_reserved {
+                return None;
+            }
+            let reserved = if *allow_reserved { ", reserved characters kept" } else { "" };
+            format!("joined by `{separator}`{}{reserved}", exploded(explode))
+        }
+        Style::Label { explode } => format!("label{}", exploded(explode)),
+        Style::Matrix { explode } => format!("matrix{}", exploded(explode)),
+        Style::Cookie { explode } => format!("cookie{}", exploded(explode)),
+        Style::DeepObject => "deepObject".into(),
+        Style::Json => "JSON".into(),
+        Style::WholeQuery(inner) => format!("the whole query, {}", style_name(inner, false)?),
+    })
+}

@@ -1,0 +1,212 @@
+//! A tool's contract, as a lock holds it and as its hash covers it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    guards::{LockedConfirm, LockedErrorRule, LockedIdempotency, LockedProtection, LockedRule, LockedSpend},
+    output::{LockedOutput, LockedPaging},
+    request::LockedRequest,
+};
+use crate::contract::{
+    Arguments, Deprecated, Input, Pick, Policy, Rate, Reading, Risk, Tool, described_schema, is_default,
+};
+
+/// One tool. Keys that say nothing are not written, so that a later key does not change its hash.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LockedTool {
+    /// The method and the path template.
+    pub operation: String,
+    pub version: semver::Version,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    pub description: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deprecated: LockedDeprecation,
+    pub risk: Risk,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub scopes: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate: Option<Rate>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lookups: IndexMap<String, LockedLookup>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub allow: Vec<LockedRule>,
+    /// The document's type for each field of a record that a rule reads.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reads: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirm: Option<LockedConfirm>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spend: Option<LockedSpend>,
+    /// Only a write has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idempotency: Option<LockedIdempotency>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub protect: Vec<LockedProtection>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sensitive: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub waive: IndexMap<String, String>,
+    /// The JSON Schema of the arguments.
+    pub input: Value,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub defaults: IndexMap<String, Value>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub examples: Vec<Arguments>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub request: LockedRequest,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pagination: Option<LockedPaging>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub errors: Vec<LockedErrorRule>,
+    pub output: LockedOutput,
+}
+
+/// A read that is made before a tool's own request.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LockedLookup {
+    pub operation: String,
+    /// How many lookups are made before it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub position: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub request: LockedRequest,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub errors: Vec<LockedErrorRule>,
+    pub output: LockedOutput,
+}
+
+/// What clients are told of a tool that will go.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LockedDeprecation {
+    #[serde(rename = "use", skip_serializing_if = "Option::is_none")]
+    pub successor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<jiff::civil::Date>,
+}
+
+impl LockedTool {
+    pub fn new(tool: &Tool) -> Self {
+        let Tool {
+            name: _, // The key under which the lock holds this.
+            description,
+            summary: _, // No model sees it, and no call depends on it.
+            operation,
+            version,
+            owner,
+            deprecated,
+            risk,
+            scopes,
+            input,
+            route,
+            output,
+            paging,
+            errors,
+            rate,
+            policy,
+            confirm,
+            spend,
+            idempotency,
+            sensitive,
+            protect,
+            needs: _, // Follows from the expressions.
+            waived,
+            schemas,
+            hash: _, // Is made from this.
+        } = tool;
+        let Policy { lookups, allow } = policy;
+        let Input {
+            check,
+            defaults,
+            examples,
+            clears: _, // Shows in the schema, as the argument `clear_fields`.
+        } = input;
+        let mut locked_lookups = IndexMap::new();
+        for (position, lookup) in lookups.iter().enumerate() {
+            locked_lookups.insert(lookup.name.clone(), LockedLookup::new(lookup, position));
+        }
+        let mut reads = BTreeMap::new();
+        for (path, declared_type) in tool.fields_read() {
+            reads.insert(path, declared_type.unwrap_or("not declared".into()));
+        }
+        Self {
+            operation: operation.clone(),
+            version: version.clone(),
+            owner: owner.clone(),
+            description: description.clone(),
+            deprecated: deprecated.as_ref().map(LockedDeprecation::new).unwrap_or_default(),
+            risk: *risk,
+            scopes: scopes.clone(),
+            rate: *rate,
+            lookups: locked_lookups,
+            allow: allow.iter().map(LockedRule::new).collect(),
+            reads,
+            confirm: confirm.as_ref().map(LockedConfirm::new),
+            spend: spend.as_ref().map(LockedSpend::new),
+            idempotency: risk.is_write().then(|| LockedIdempotency::new(idempotency)),
+            protect: protect.iter().map(LockedProtection::new).collect(),
+            sensitive: sensitive.clone(),
+            waive: waived.clone(),
+            input: described_schema(schemas, &check.schema, Reading::Input),
+            defaults: defaults.clone(),
+            examples: examples.clone(),
+            request: LockedRequest::new(route, tool),
+            pagination: paging.as_ref().map(LockedPaging::new),
+            errors: errors.iter().map(LockedErrorRule::new).collect(),
+            output: LockedOutput::new(output, tool),
+        }
+    }
+}
+
+impl LockedLookup {
+    fn new(lookup: &Tool, position: usize) -> Self {
+        let LockedTool {
+            operation,
+            request,
+            errors,
+            mut output,
+            // The tool that makes the lookup lists what its rules read.
+            reads: _,
+            // A selection cannot give a lookup any of these.
+            version: _,
+            owner: _,
+            description: _,
+            deprecated: _,
+            risk: _,
+            scopes: _,
+            rate: _,
+            lookups: _,
+            allow: _,
+            confirm: _,
+            spend: _,
+            idempotency: _,
+            protect: _,
+            sensitive: _,
+            waive: _,
+            input: _,
+            defaults: _,
+            examples: _,
+            pagination: _,
+        } = LockedTool::new(lookup);
+        // Rules see such a record as the API gave it, whatever the document says.
+        if lookup.output.pick == Pick::All {
+            output.fields.clear();
+            output.withheld.clear();
+        }
+        Self { operation, position, request, errors, output }
+    }
+}
+
+impl LockedDeprecation {
+    fn new(deprecated: &Deprecated) -> Self {
+        let Deprecated { successor, until } = deprecated;
+        Self { successor: successor.clone(), until: *until }
+    }
+}

@@ -1,0 +1,110 @@
+//! Finds the edits that free a stored write or reset spending. Each is breaking, whatever other class it has.
+//!
+//! The ledger finds a caller's records by the upstream's URL and the holder of its credential. It knows a repeat by the
+//! tool's name, operation and own URL, its fixed values that are not shared secrets, and the arguments with their
+//! defaults filled in. It sums spending by the tool's name.
+
+use serde_json::Value;
+
+use super::{
+    notes::{Notes, either},
+    schema::{resolve, types},
+};
+use crate::{
+    contract::{
+        Types, canonical,
+        lock::{Lock, LockedAuth, LockedSource, LockedTool},
+    },
+    review::change::Class::Breaking,
+};
+
+const FREED: &str = "are no longer recognised, so a repeat is sent again";
+
+pub fn of_selection(notes: &mut Notes, old: &Lock, new: &Lock) {
+    if !old.tools.values().any(|tool| tool.risk.is_write()) {
+        return;
+    }
+    let holder = |lock: &Lock| lock.upstream.auth.as_ref().map(LockedAuth::holder);
+    let mut causes = Vec::new();
+    if old.upstream.url.trim_end_matches('/') != new.upstream.url.trim_end_matches('/') {
+        causes.push("`upstream.url` changed");
+    }
+    if holder(old) != holder(new) {
+        causes.push("the credential has another holder");
+    }
+    for cause in causes {
+        notes.add(&[Breaking], format!("{cause}: stored writes of every tool {FREED}"));
+        if old.tools.values().any(|tool| tool.spend.is_some()) {
+            notes.add(&[Breaking], format!("{cause}: each tool's spending starts from zero"));
+        }
+    }
+}
+
+/// A tool that is gone may be back under another name.
+pub fn of_gone_tool(notes: &mut Notes, old: &LockedTool) {
+    if old.risk.is_write() {
+        note_freed(notes, "under any other name");
+    }
+    if old.spend.is_some() {
+        notes.add(&[Breaking], "under any other name: its spending starts from zero");
+    }
+}
+
+pub fn of_tool(notes: &mut Notes, old: &LockedTool, new: &LockedTool) {
+    if !old.risk.is_write() {
+        return;
+    }
+    if !new.risk.is_write() {
+        return note_freed(notes, "the risk is now read_only");
+    }
+    if old.operation != new.operation {
+        note_freed(notes, "the operation changed");
+    }
+    if old.request.url != new.request.url {
+        note_freed(notes, "`url` changed");
+    }
+    for place in either(old.request.fills.keys(), new.request.fills.keys()) {
+        if fixed_value(old, place).map(canonical) != fixed_value(new, place).map(canonical) {
+            note_freed(notes, &format!("what is fixed at `{place}` changed"));
+        }
+    }
+    for name in either(old.defaults.keys(), new.defaults.keys()) {
+        if old.defaults.get(name).map(canonical) != new.defaults.get(name).map(canonical) {
+            note_freed(notes, &format!("the default of `{name}` changed"));
+        }
+    }
+    for (name, before) in old.input["properties"].as_object().into_iter().flatten() {
+        match new.input["properties"].get(name) {
+            None => note_freed(notes, &format!("the argument `{name}` is renamed or gone")),
+            // Where no text is taken, `"5"` is read as `5`, so the same call has other arguments.
+            Some(after) if takes_text(old, before) != takes_text(new, after) => {
+                note_freed(notes, &format!("text given for `{name}` is read in another way"));
+            }
+            Some(_) => {}
+        }
+    }
+    if let (Some(before), Some(after)) = (&old.idempotency, &new.idempotency)
+        && after.window < before.window
+    {
+        note_freed(notes, &format!("after {}, the shorter `idempotency.window`", after.window));
+    }
+}
+
+fn note_freed(notes: &mut Notes, cause: &str) {
+    notes.add(&[Breaking], format!("{cause}: stored writes of this tool {FREED}"));
+}
+
+fn fixed_value<'t>(tool: &'t LockedTool, place: &str) -> Option<&'t Value> {
+    match &tool.request.fills.get(place)?.source {
+        LockedSource::Fixed(value) => Some(value),
+        LockedSource::Secret(_)
+        | LockedSource::Argument(_)
+        | LockedSource::Bind(_)
+        | LockedSource::Paging(_)
+        | LockedSource::TextOf(_) => None,
+    }
+}
+
+fn takes_text(tool: &LockedTool, argument: &Value) -> bool {
+    types(resolve(&tool.input, argument)).has(Types::STRING)
+}
