@@ -20,6 +20,7 @@ mod faults;
 mod init;
 mod install;
 mod ledger;
+mod lock;
 mod mutation;
 mod oauth;
 mod overlays;

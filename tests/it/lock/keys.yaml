@@ -1,0 +1,110 @@
+# An edit of each key of selection.yaml: the value `to` give it, and what else to set `first`.
+name: {to: others}
+owner: {to: ann}
+rate: {to: 5/min}
+spec.url: {to: 'https://api.example.com/openapi.json'}
+upstream.url: {to: 'https://other.example.com'}
+upstream.fixed: {to: {header.X-Mode: fast}}
+upstream.bind: {to: {header.X-Team: caller.claims.team}}
+upstream.timeout: {to: 5s}
+upstream.retries: {to: 1}
+upstream.max_in_flight: {to: 5}
+upstream.max_response_bytes: {to: 5000}
+upstream.tls.ca: {first: {upstream.tls.ca: /a/ca.pem}, to: /b/ca.pem}
+upstream.tls.certificate: {first: {upstream.tls.certificate: /a/me.pem}, to: /b/me.pem}
+upstream.tls.key: {first: {upstream.tls: {certificate: /a/me.pem, key: /a/me.key}}, to: /b/me.key}
+upstream.errors.0.if: {to: response.status == 419}
+upstream.errors.0.code: {to: not_found}
+upstream.errors.0.message: {to: Later.}
+lookups.thing.operation: {to: readOther}
+lookups.thing.bind: {to: {path.id: caller.subject}}
+lookups.thing.fixed: {to: {header.X-Mode: fast}}
+lookups.thing.url: {to: 'https://other.example.com'}
+lookups.thing.variant:
+  first: {lookups.thing: {operation: search, risk: read_only, variant: Cat, bind: {body.kind: caller.claims.kind}}}
+  to: Dog
+lookups.thing.output.from: {to: body.parent}
+lookups.thing.output.fields: {to: [team]}
+lookups.thing.output.keep_if: {to: item.id == caller.subject}
+lookups.thing.output.strict: {to: true}
+lookups.thing.errors.0.if: {to: response.status == 419}
+lookups.thing.errors.0.code: {to: not_found}
+lookups.thing.errors.0.message: {to: Later.}
+allow.0.if: {to: caller.subject != "mal"}
+allow.0.else: {to: Not you.}
+protect.0.name: {to: issue}
+protect.0.pattern: {to: 'T-[0-5]+'}
+excluded.0.match: {to: /admin}
+excluded.0.reason: {to: It is dangerous.}
+tools.change_thing.operation: {to: changeOther}
+tools.change_thing.description: {to: Alter a thing.}
+tools.change_thing.not_for: {to: Reading.}
+tools.change_thing.owner: {to: ann}
+tools.change_thing.version: {to: 1.0.1}
+tools.change_thing.risk: {to: write_external}
+tools.change_thing.scopes: {to: [change]}
+tools.change_thing.deprecated.use: {to: list_gadgets}
+tools.change_thing.deprecated.until: {to: '2999-01-01'}
+tools.change_thing.enabled: {to: false}
+tools.change_thing.url: {to: 'https://other.example.com'}
+tools.find_pet.variant:
+  first: {tools.find_pet: {operation: search, description: Find a pet., risk: read_only, variant: Cat}}
+  to: Dog
+tools.change_thing.other_inputs: {to: expose}
+tools.change_thing.fixed: {to: {query.force: true}}
+tools.change_thing.bind: {to: {header.X-Team: caller.claims.team}}
+tools.change_thing.lookups: {to: []}
+tools.change_thing.allow.0.if: {to: args.amount < 901}
+tools.change_thing.allow.0.else: {to: Too much.}
+tools.change_thing.protect.0.name: {to: pin}
+tools.change_thing.protect.0.pattern: {to: 'C-[0-5]+'}
+tools.change_thing.waive: {to: {vague-name: It is the API's word.}}
+tools.change_thing.confirm.if: {to: args.amount > 200}
+tools.change_thing.confirm.summary: {to: Changes a thing.}
+tools.change_thing.confirm.route: {to: approve}
+tools.change_thing.spend.amount: {to: '1'}
+tools.change_thing.spend.limit: {to: 1000/h}
+tools.change_thing.idempotency.header: {to: Idempotency-Key}
+tools.change_thing.idempotency.window: {to: 1h}
+tools.change_thing.idempotency.key: {to: required}
+tools.change_thing.examples: {to: [{id: a, amount: 1}]}
+tools.change_thing.rate: {to: 5/min}
+tools.change_thing.errors.0.if: {to: response.status == 419}
+tools.change_thing.errors.0.code: {to: not_found}
+tools.change_thing.errors.0.message: {to: Later.}
+tools.change_thing.output.from: {to: body.parent}
+tools.change_thing.output.fields: {to: [id]}
+tools.list_gadgets.output.keep_if: {to: item.team == caller.claims.team}
+tools.change_thing.output.max_bytes: {to: 2000}
+tools.change_thing.output.strict: {to: true}
+tools.list_gadgets.pagination.style: {to: offset}
+tools.list_gadgets.pagination.position: {to: query.start}
+tools.list_gadgets.pagination.next:
+  first: {tools.list_gadgets.pagination: {style: cursor, position: query.page, next: body.next}}
+  to: body.total
+tools.list_gadgets.pagination.size: {to: query.take}
+tools.list_gadgets.pagination.total: {to: body.total}
+tools.list_gadgets.pagination.start: {to: 0}
+tools.change_thing.input.meta.from: {to: body.origin}
+tools.change_thing.input.note.description: {to: Why.}
+tools.change_thing.input.note.required: {to: true}
+tools.change_thing.input.note.sensitive: {to: true}
+tools.change_thing.input.note.default: {to: none}
+tools.change_thing.input.loose.type: {to: integer}
+tools.change_thing.input.note.enum: {to: [a, b]}
+tools.change_thing.input.note.const: {to: a}
+tools.change_thing.input.note.format: {to: email}
+tools.change_thing.input.note.pattern: {to: ^a}
+tools.change_thing.input.amount.minimum: {to: 1}
+tools.change_thing.input.amount.maximum: {to: 9}
+tools.change_thing.input.amount.exclusiveMinimum: {to: 1}
+tools.change_thing.input.amount.exclusiveMaximum: {to: 9}
+tools.change_thing.input.amount.multipleOf: {to: 2}
+tools.change_thing.input.note.minLength: {to: 2}
+tools.change_thing.input.note.maxLength: {to: 9}
+tools.change_thing.input.tags.minItems: {to: 1}
+tools.change_thing.input.tags.maxItems: {to: 9}
+tools.change_thing.input.tags.uniqueItems: {to: true}
+tools.change_thing.input.meta.minProperties: {to: 1}
+tools.change_thing.input.meta.maxProperties: {to: 9}
+tools.change_thing.input.tags.items: {to: {maxLength: 9}}
