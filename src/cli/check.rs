@@ -54,8 +54,10 @@ impl Check {
             if let Some(catalog) = &catalog {
                 crate::compile::review(catalog, &mut source.diagnostics);
                 check_names(catalog, path, &mut first_files, &mut source.diagnostics);
-                if self.locked {
-                    review::check_locked(&mut source, catalog);
+                if self.locked
+                    && let Some(note) = review::check_locked(&mut source, catalog)
+                {
+                    super::log::say(note);
                 }
                 if self.live {
                     block_on(review::check_live(&mut source, catalog).map(Ok))?;

@@ -42,6 +42,7 @@ mod envelope;
 pub mod explain;
 mod exposure;
 mod input;
+pub mod lock;
 mod media;
 mod output;
 mod paging;
@@ -59,7 +60,31 @@ mod view;
 mod writes;
 
 pub use self::{
-    caller::*, definition::*, dialect::*, digest::digest, envelope::*, explain::Problem, input::*, media::*, output::*,
-    paging::*, place::*, policy::*, rate::*, record::pruned, request::*, schema::*, tool::*, upstream::*, validator::*,
-    view::*, writes::*,
+    caller::*,
+    definition::*,
+    dialect::*,
+    digest::digest,
+    envelope::*,
+    explain::Problem,
+    exposure::{FieldShape, OutputField},
+    input::*,
+    media::*,
+    output::*,
+    paging::*,
+    place::*,
+    policy::*,
+    rate::*,
+    record::pruned,
+    request::*,
+    schema::*,
+    tool::*,
+    upstream::*,
+    validator::*,
+    view::*,
+    writes::*,
 };
+
+/// Whether a key of a lock says nothing, and so is not written.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -45,7 +45,7 @@ pub struct Protection {
     pub name: String,
     pub pattern: Regex,
     /// No pattern can test a check digit, so `card` finds these. Their pattern only names them in the lock.
-    is_card: bool,
+    pub(super) is_card: bool,
 }
 
 pub const BUILT_IN_PROTECTIONS: [(&str, &str); 3] = [

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Call, Confirmed, Permitted, authorize::undecided, errors};
 use crate::{
-    contract::{Confirm, ConfirmRoute, ErrorCode, Failure, Source, Summary, digest, new_id},
+    contract::{Confirm, ConfirmRoute, ErrorCode, Failure, Source, Summary, digest, mask_spans, new_id},
     observe::{Confirmation, Verdict},
     store::{Approval, Standing, Terms},
     text::{escape_invisible, one_line, shorten},
@@ -141,10 +141,9 @@ impl<'c> Call<'c> {
             if let Source::Bound(expr, check) = &fill.source
                 && self.tool.reads_lookup(expr)
             {
-                let mut value = self.bound(expr, check, &fill.place)?.unwrap_or_default().to_string();
-                for protection in self.tool.protect.iter() {
-                    value = protection.mask(&value).into();
-                }
+                let value = self.bound(expr, check, &fill.place)?.unwrap_or_default().to_string();
+                let protected = self.tool.protect.iter().flat_map(|protection| protection.spans(&value));
+                let value = mask_spans(&value, protected.collect());
                 lines.push(format!("  {} (looked up): {}", fill.place, shorten(&value, 1_000)));
             }
         }

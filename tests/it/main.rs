@@ -22,6 +22,7 @@ mod histories;
 mod init;
 mod install;
 mod ledger;
+mod lock;
 mod mutation;
 mod numbers;
 mod oauth;
