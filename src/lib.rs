@@ -18,6 +18,7 @@ mod mcp;
 mod net;
 mod observe;
 mod pin;
+mod proxy;
 mod review;
 mod selection;
 mod spec;

@@ -7,14 +7,24 @@ use url::{Host, Url};
 
 pub fn client() -> reqwest::ClientBuilder {
     // A redirect could lead past the rules. reqwest retries only what an HTTP/2 server says it did not process.
-    reqwest::Client::builder()
+    let builder = reqwest::Client::builder()
         .redirect(reqwest::redirect::Policy::none())
-        .user_agent(concat!("strait/", env!("CARGO_PKG_VERSION")))
+        .user_agent(concat!("strait/", env!("CARGO_PKG_VERSION")));
+    match crate::proxy::from_environment() {
+        Some(proxy) => builder.proxy(proxy),
+        None => builder,
+    }
+}
+
+/// Opens a connection for each request. A server may close an idle one just as a request leaves, and nobody can then
+/// tell whether it arrived. Without a pool, neither an HTTP/2 connection nor one to a proxy is shared.
+pub fn fresh_client() -> reqwest::ClientBuilder {
+    client().pool_max_idle_per_host(0)
 }
 
 /// For secrets and keys over plain HTTP, which must not leave loopback through a proxy.
 pub fn loopback_client() -> reqwest::ClientBuilder {
-    client().no_proxy()
+    fresh_client().no_proxy()
 }
 
 /// Whether the server surely got no request. Under TLS 1.3 it refuses a client's certificate after the handshake.

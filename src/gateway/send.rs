@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::{Call, Tape, decode, errors, record::milliseconds};
 use crate::{
     contract::{ErrorCode, ErrorRule, Failure, Tool},
-    upstream::{Fault, Request, Response},
+    upstream::{Connection, Fault, Request, Response},
 };
 
 impl Call<'_> {
@@ -89,7 +89,10 @@ impl Call<'_> {
         if !request.headers.contains_key("traceparent") {
             trace.headers().iter().for_each(|(name, value)| drop(traced.to_mut().headers.insert(name, value.clone())));
         }
-        let sent = pin!(self.gateway.api.send(&traced, self.caller, self.deadline));
+        // A write that meets a stale connection has an unknown outcome, and a retry could meet a second one.
+        let has_retried = self.line.upstream.as_ref().is_some_and(|so_far| so_far.retries > 0);
+        let connection = if tool.risk.is_write() || has_retried { Connection::Fresh } else { Connection::Pooled };
+        let sent = pin!(self.gateway.api.send(&traced, connection, self.caller, self.deadline));
         let sent = self.gateway.shared.out_of_time.run_until_cancelled(sent).await.unwrap_or(Err(Fault::Timeout));
         traces.end(&trace, || match sent.as_ref().map(|response| response.status.as_u16()) {
             Ok(status) => (

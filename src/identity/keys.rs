@@ -59,7 +59,7 @@ impl Keys {
             .ok()
             .filter(net::is_confidential)
             .ok_or("--issuer must be an https URL, or an http one on loopback")?;
-        let client = if url.scheme() == "http" { net::loopback_client() } else { net::client() };
+        let client = if url.scheme() == "http" { net::loopback_client() } else { net::fresh_client() };
         let client = client.timeout(Duration::from_secs(5)).build().map_err(cause)?;
         Ok(Self { configured: issuer.into(), url, client, set: ArcSwapOption::empty(), last_asked: Mutex::new(None) })
     }

@@ -8,6 +8,7 @@ use opentelemetry::{
     propagation::TextMapPropagator,
     trace::{SpanKind, Status, TraceContextExt, Tracer, TracerProvider},
 };
+use opentelemetry_otlp::WithHttpConfig;
 use opentelemetry_sdk::{
     Resource,
     propagation::TraceContextPropagator,
@@ -26,6 +27,15 @@ pub struct Traces(Option<(SdkTracerProvider, SdkTracer)>);
 #[derive(Clone, Default)]
 pub struct Trace(Option<Context>);
 
+/// A client like the exporter's own, but with Strait's reading of the proxy variables.
+fn export_client(proxy: reqwest::Proxy, timeout: Option<Duration>) -> anyhow::Result<reqwest::blocking::Client> {
+    let timeout = timeout.unwrap_or(opentelemetry_otlp::OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT);
+    let builder = reqwest::blocking::Client::builder().proxy(proxy).timeout(timeout);
+    // A blocking client cannot be built on a thread of the async runtime.
+    let built = std::thread::spawn(|| builder.build()).join();
+    Ok(built.map_err(|_| anyhow::anyhow!("the client for traces cannot be built"))??)
+}
+
 impl Traces {
     pub fn from_environment() -> anyhow::Result<Self> {
         let var = |name: &str| std::env::var(format!("OTEL_{name}")).ok().filter(|value| !value.is_empty());
@@ -39,7 +49,12 @@ impl Traces {
             setting("PROTOCOL").is_none_or(|protocol| protocol == "http/protobuf"),
             "traces go out as http/protobuf only; set OTEL_EXPORTER_OTLP_PROTOCOL to that, and use the collector's HTTP port"
         );
-        let exporter = opentelemetry_otlp::SpanExporter::builder().with_http().build()?;
+        let mut exporter = opentelemetry_otlp::SpanExporter::builder().with_http();
+        if let Some(proxy) = crate::proxy::from_environment() {
+            let timeout = setting("TIMEOUT").and_then(|millis| millis.parse().ok()).map(Duration::from_millis);
+            exporter = exporter.with_http_client(export_client(proxy, timeout)?);
+        }
+        let exporter = exporter.build()?;
         let is_named = var("SERVICE_NAME").is_some()
             || var("RESOURCE_ATTRIBUTES").is_some_and(|all| all.contains("service.name="));
         let resource = if is_named { Resource::builder() } else { Resource::builder().with_service_name("strait") };

@@ -41,11 +41,22 @@ pub enum Fault {
     TooLarge(StatusCode, usize),
 }
 
+/// The connection that a request takes.
+#[derive(Clone, Copy)]
+pub enum Connection {
+    /// An idle one if there is any, which the API may be closing at this very moment.
+    Pooled,
+    /// A new one, for a request that must not be lost that way.
+    Fresh,
+}
+
 pub struct Api {
     upstream: Upstream,
     uses_tls: bool,
-    /// Built on first use: reading the system's certificates takes longer than all the rest of a start.
-    client: OnceLock<Result<reqwest::Client, String>>,
+    /// Each client is built on first use: reading the system's certificates takes longer than all the rest of a start.
+    pooled: OnceLock<Result<reqwest::Client, String>>,
+    /// Token requests take this one too: a refresh token that rotates cannot be sent twice.
+    fresh: OnceLock<Result<reqwest::Client, String>>,
     /// For a token endpoint on loopback.
     loopback: OnceLock<Result<reqwest::Client, String>>,
     tokens: TokenCache,
@@ -74,7 +85,8 @@ impl Api {
         Self {
             upstream: catalog.upstream.clone(),
             uses_tls,
-            client: OnceLock::new(),
+            pooled: OnceLock::new(),
+            fresh: OnceLock::new(),
             loopback: OnceLock::new(),
             tokens: TokenCache::default(),
             retries: Retries::new(catalog.upstream.retries),
@@ -82,26 +94,34 @@ impl Api {
     }
 
     pub fn ready(&self) -> Result<(), String> {
-        self.upstream.tls.iter().try_for_each(|_| self.client().map(drop))?;
+        if self.upstream.tls.is_some() {
+            // Both read the files of `upstream.tls` now, so that they cannot differ later.
+            self.pooled_client()?;
+            self.fresh_client()?;
+        }
         let Some(auth) = &self.upstream.auth else { return Ok(()) };
         auth.secret().map(read_secret).transpose()?;
         if let Auth::Login(settings) = auth { login::is_signed_in(settings) } else { Ok(()) }
     }
 
-    fn client(&self) -> Result<&reqwest::Client, String> {
-        let build = || {
-            // Half the deadline, so that a host that never answers is known not to have got the request.
-            let builder = net::client().connect_timeout(self.upstream.timeout / 2);
-            let builder = if self.upstream.direct { builder.no_proxy() } else { builder };
-            match &self.upstream.tls {
-                Some(tls) => with_tls(builder, tls)?,
-                None if self.uses_tls => builder,
-                None => builder.tls_certs_only([]),
-            }
-            .build()
-            .map_err(cause)
+    fn pooled_client(&self) -> Result<&reqwest::Client, String> {
+        self.pooled.get_or_init(|| self.build(net::client())).as_ref().map_err(Clone::clone)
+    }
+
+    fn fresh_client(&self) -> Result<&reqwest::Client, String> {
+        self.fresh.get_or_init(|| self.build(net::fresh_client())).as_ref().map_err(Clone::clone)
+    }
+
+    fn build(&self, builder: reqwest::ClientBuilder) -> Result<reqwest::Client, String> {
+        // Half the deadline, so that a host that never answers is known not to have got the request.
+        let builder = builder.connect_timeout(self.upstream.timeout / 2);
+        let builder = if self.upstream.direct { builder.no_proxy() } else { builder };
+        let builder = match &self.upstream.tls {
+            Some(tls) => with_tls(builder, tls)?,
+            None if self.uses_tls => builder,
+            None => builder.tls_certs_only([]),
         };
-        self.client.get_or_init(build).as_ref().map_err(Clone::clone)
+        builder.build().map_err(cause)
     }
 
     pub fn token_endpoint(&self, settings: &OAuth) -> Result<TokenEndpoint, Fault> {
@@ -109,16 +129,24 @@ impl Api {
         let http = if is_plain {
             self.loopback.get_or_init(|| net::loopback_client().tls_certs_only([]).build().map_err(cause)).clone()
         } else {
-            self.client().cloned()
+            self.fresh_client().cloned()
         };
         Ok(TokenEndpoint { settings: settings.clone(), http: http.map_err(Fault::NotSent)?, grant: None })
     }
 
     /// An OAuth token that the API refuses with 401 is renewed once.
-    pub async fn send(&self, request: &Request, caller: &Caller, deadline: Instant) -> Result<Response, Fault> {
-        let Some(auth) = &self.upstream.auth else { return self.send_with(request, None, deadline).await };
+    pub async fn send(
+        &self,
+        request: &Request,
+        connection: Connection,
+        caller: &Caller,
+        deadline: Instant,
+    ) -> Result<Response, Fault> {
+        let Some(auth) = &self.upstream.auth else { return self.send_with(request, connection, None, deadline).await };
         let Some(settings) = auth.oauth() else {
-            return self.send_with(request, Some(Credential::read(auth).map_err(Fault::Credential)?), deadline).await;
+            return self
+                .send_with(request, connection, Some(Credential::read(auth).map_err(Fault::Credential)?), deadline)
+                .await;
         };
         let (endpoint, mut refused) = (self.token_endpoint(settings)?, None);
         loop {
@@ -126,8 +154,9 @@ impl Api {
             let token = tokio::time::timeout_at(deadline, token)
                 .await
                 .map_err(|_| Fault::NotSent("the token endpoint did not answer in time".into()))??;
-            let response =
-                self.send_with(request, Some(Credential::new(auth, token.as_str().into())), deadline).await?;
+            let response = self
+                .send_with(request, connection, Some(Credential::new(auth, token.as_str().into())), deadline)
+                .await?;
             if response.status != StatusCode::UNAUTHORIZED || refused.replace(token).is_some() {
                 return Ok(response);
             }
@@ -136,7 +165,7 @@ impl Api {
 
     /// A `HEAD` with no credential. Any answer shows that the handshake works.
     pub async fn greet(&self, url: &url::Url) -> Result<(), String> {
-        self.client()?
+        self.fresh_client()?
             .head(url.clone())
             .send()
             .await
@@ -152,6 +181,7 @@ impl Api {
     async fn send_with(
         &self,
         request: &Request,
+        connection: Connection,
         credential: Option<Credential>,
         deadline: Instant,
     ) -> Result<Response, Fault> {
@@ -165,8 +195,11 @@ impl Api {
         if Instant::now() >= deadline {
             return Err(Fault::NotSent("no time was left to send the request".into()));
         }
-        let exchange =
-            exchange(self.client().map_err(Fault::NotSent)?, request, secrets, self.upstream.max_response_bytes);
+        let client = match connection {
+            Connection::Pooled => self.pooled_client(),
+            Connection::Fresh => self.fresh_client(),
+        };
+        let exchange = exchange(client.map_err(Fault::NotSent)?, request, secrets, self.upstream.max_response_bytes);
         tokio::time::timeout_at(deadline, exchange).await.map_err(|_| Fault::Timeout)?
     }
 }
