@@ -6,7 +6,7 @@ use super::{
     Outcome, Reported, Shell, block_on,
     flags::{self, DialectFlag, LocalCaller},
     print,
-    storage::Storage,
+    storage::{Stdout, Storage},
 };
 use crate::{
     contract::{Arguments, Envelope, Meta},
@@ -64,7 +64,7 @@ impl Call {
             let shared = if self.dry_run {
                 Shared::bare(dialect)?.into()
             } else {
-                self.storage.shared(self.storage.store.open().await, dialect, needs_store)?
+                self.storage.shared(self.storage.store.open().await, dialect, needs_store, Stdout::Result)?
             };
             let gateway = Gateway::new(catalog, shared);
             gateway.ready(!self.dry_run).map_err(anyhow::Error::msg)?;

@@ -1,6 +1,9 @@
 use std::{net::SocketAddr, time::Duration};
 
-use super::{Outcome, block_on, flags, lifecycle, print, storage::Storage};
+use super::{
+    Outcome, block_on, flags, lifecycle, print,
+    storage::{Stdout, Storage},
+};
 use crate::{contract::Dialect, demo, gateway::Shared};
 
 /// Start the built-in shop API, and show a short tour through an MCP client
@@ -27,8 +30,9 @@ impl Demo {
                 let shop = demo::Shop::start(Shared::temporary(folder.path()).await?.into()).await?;
                 return demo::tour(&shop, &mut |line| print(line)).await;
             }
-            let shop =
-                demo::Shop::start(self.storage.shared(self.storage.store.open().await, Dialect::Mcp, true)?).await?;
+            let stdout = Stdout::of_server(self.http.is_some());
+            let shared = self.storage.shared(self.storage.store.open().await, Dialect::Mcp, true, stdout)?;
+            let shop = demo::Shop::start(shared).await?;
             anstream::eprintln!("the shop API is at {}", shop.url);
             let mut caller = self.local.caller();
             caller.scopes.insert("refunds:write".into());

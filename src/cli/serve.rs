@@ -9,7 +9,7 @@ use super::{
     lifecycle,
     loader::Loader,
     log::say,
-    storage::Storage,
+    storage::{Stdout, Storage},
 };
 use crate::{
     contract::Catalog,
@@ -88,7 +88,8 @@ impl Serve {
             let (catalogs, loader) = tokio::task::spawn_blocking(|| (loader.compile(), loader)).await?;
             let catalogs = catalogs?;
             let needs_store = catalogs.real.iter().any(Catalog::needs_store);
-            let shared = self.storage.shared(opening.await?, loader.dialect, needs_store)?;
+            let stdout = Stdout::of_server(self.http.is_some());
+            let shared = self.storage.shared(opening.await?, loader.dialect, needs_store, stdout)?;
             let live = Live::new(loader.serve(catalogs, &shared, None)?);
             let mut access = Access { issuer: None, hosts: self.allow_host, metrics: self.metrics };
             if let Some((issuer, audience)) = self.issuer.as_ref().zip(self.audience.as_ref()) {

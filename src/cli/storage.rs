@@ -10,7 +10,7 @@ use super::log::say;
 use crate::{
     contract::Dialect,
     gateway::{Sealer, Shared},
-    observe::{Audit, Traces},
+    observe::{Audit, Destination, Retention, Traces},
     state,
     store::{Address, Store},
 };
@@ -41,13 +41,30 @@ impl StoreFlag {
     }
 }
 
+/// What a command does with its standard output, which decides whether the audit log may go there.
+#[derive(Clone, Copy)]
+pub enum Stdout {
+    Unused,
+    Transport,
+    Result,
+}
+
+impl Stdout {
+    pub fn of_server(is_http: bool) -> Self {
+        if is_http { Self::Unused } else { Self::Transport }
+    }
+}
+
 #[derive(Args)]
 pub struct Storage {
     #[command(flatten)]
     pub store: StoreFlag,
-    /// The audit log, as JSON lines [default: a new file in the state folder]
+    /// The audit log, as JSON lines; with --http, `-` is standard output [default: a new file in the state folder]
     #[arg(long, env = "STRAIT_AUDIT", value_name = "FILE")]
     pub audit: Option<PathBuf>,
+    /// How long an older audit file is kept after its last line, or `forever`
+    #[arg(long, env = "STRAIT_AUDIT_KEEP", value_name = "TIME", default_value = "90d")]
+    pub audit_keep: Retention,
 }
 
 impl Storage {
@@ -57,6 +74,7 @@ impl Storage {
         opened: anyhow::Result<Store>,
         dialect: Dialect,
         needs_store: bool,
+        stdout: Stdout,
     ) -> anyhow::Result<Arc<Shared>> {
         let mut shared = Shared { traces: Traces::from_environment()?, ..Shared::bare(dialect)? };
         shared.store = match opened {
@@ -68,20 +86,38 @@ impl Storage {
                 None
             }
         };
-        shared.audit = match &self.audit {
-            Some(path) => {
-                Audit::to_file(path).with_context(|| format!("cannot write the audit log {}", path.display()))?
-            }
-            None => Audit::to_state_folder().unwrap_or_else(|error| {
-                say(format_args!("warning: the state folder cannot be written ({error}); auditing to standard error"));
-                Audit::to_stderr()
-            }),
-        };
+        shared.audit = self.open_audit(stdout)?;
         match (std::env::var_os("STRAIT_SECRET").filter(|secret| !secret.is_empty()), &shared.store) {
             (Some(secret), _) => shared.sealer = Sealer::new(secret.as_encoded_bytes())?,
             (None, Some(store)) => shared.sealer = Sealer::new(store.secret.expose_secret().as_bytes())?,
             (None, None) => {}
         }
         Ok(shared.into())
+    }
+
+    fn open_audit(&self, stdout: Stdout) -> anyhow::Result<Audit> {
+        // Past `ulimit -f` the system would end the process. With the signal handled, the line fails as on a full disk.
+        #[cfg(unix)]
+        let _ = tokio::signal::unix::signal(libc::SIGXFSZ.into())?;
+
+        let Some(path) = &self.audit else {
+            return Audit::open(&Destination::StateFolder, self.audit_keep).or_else(|error| {
+                say(format_args!("warning: the state folder cannot be written ({error}); auditing to standard error"));
+                Ok(Audit::open(&Destination::Stderr, self.audit_keep)?)
+            });
+        };
+        let destination = Destination::named(path);
+        let path = path.display();
+        match (&destination, stdout) {
+            (Destination::Stdout, Stdout::Transport) => anyhow::bail!(
+                "`--audit {path}` is standard output, which carries the MCP messages; name a file, or serve with --http"
+            ),
+            (Destination::Stdout, Stdout::Result) => {
+                anyhow::bail!("`--audit {path}` is standard output, which carries this command's result; name a file")
+            }
+            _ => {
+                Audit::open(&destination, self.audit_keep).with_context(|| format!("cannot write the audit log {path}"))
+            }
+        }
     }
 }

@@ -25,7 +25,7 @@ impl Shared {
         shadow: Option<&Gateway>,
     ) {
         let verdict = Some(Verdict::UNKNOWN_TOOL);
-        let line = Line {
+        let mut line = Line {
             audit: AUDIT_VERSION,
             time: jiff::Timestamp::now(),
             request_id: new_id().into(),
@@ -40,13 +40,17 @@ impl Shared {
             ..Line::default()
         };
         self.metrics.count(None, &line);
-        let _ = self.audit.record(&line, false);
+        if !self.audit.count_if_flooding(caller, &line) {
+            line.make_brief();
+            let _ = self.audit.record(&line, false);
+        }
     }
 }
 
 impl Call<'_> {
     pub(super) fn open_line(&mut self, arguments: &Arguments) {
-        let ((arguments, masked), catalog) = (recordable(self.tool, arguments), &self.gateway.catalog);
+        let recorded = recordable(self.tool, arguments);
+        let catalog = &self.gateway.catalog;
         self.line = Line {
             audit: AUDIT_VERSION,
             time: jiff::Timestamp::now(),
@@ -58,8 +62,9 @@ impl Call<'_> {
             tool: self.tool.name.as_str().into(),
             version: self.meta.version.clone().into(),
             contract: self.tool.hash().into(),
-            arguments,
-            masked,
+            arguments: recorded.arguments,
+            masked: recorded.masked,
+            arguments_left_out: recorded.left_out,
             ..Line::default()
         };
     }
@@ -121,12 +126,27 @@ impl Call<'_> {
                 if failure.code == ErrorCode::PolicyDenied {
                     self.line.policy = Decision::Denied;
                 }
-                if let Some(cause) = failure.for_log.as_ref().filter(|_| self.gateway.shared.audit.is_kept()) {
-                    tracing::warn!(tool = self.tool.name, request_id = self.meta.request_id, code = %failure.code, cause, "call failed");
-                }
             }
         }
+        self.line.replayed = self.meta.replayed;
+        self.line.duration_ms = milliseconds(self.started.elapsed());
+        let shared = &self.gateway.shared;
+        shared.metrics.count(self.gateway.meters.get(&self.tool.name), &self.line);
+
+        let is_refusal = self.line.is_refusal();
+        if is_refusal && shared.audit.count_if_flooding(self.caller, &self.line) {
+            return;
+        }
+        // The arguments of a replay are in the line of the write that it repeats.
+        if is_refusal || self.line.replayed {
+            self.line.make_brief();
+        }
+        if let Some(Err(failure)) = outcome
+            && let Some(cause) = &failure.for_log
+            && shared.audit.is_kept()
+        {
+            tracing::warn!(tool = self.tool.name, request_id = self.meta.request_id, code = %failure.code, cause, "call failed");
+        }
         let _ = self.write_line(Event::Call);
-        self.gateway.shared.metrics.count(self.gateway.meters.get(&self.tool.name), &self.line);
     }
 }

@@ -38,6 +38,7 @@ async fn ready(State(health): State<Arc<Health>>) -> (StatusCode, &'static str) 
     let fault = match &health.issuer {
         _ if health.live.stopping.is_cancelled() => "stopping\n",
         _ if !health.store_works().await => "the store does not answer\n",
+        _ if !health.audit_works() => "the audit log cannot be written\n",
         Some(issuer) if !issuer.has_keys().await => "the issuer's keys cannot be had\n",
         _ => return (StatusCode::OK, "ready\n"),
     };
@@ -54,6 +55,12 @@ async fn metrics(State(health): State<Arc<Health>>, headers: HeaderMap) -> Resul
 }
 
 impl Health {
+    /// Only writes are refused for want of the log, so a server that has none stays ready.
+    fn audit_works(&self) -> bool {
+        let has_writes = self.live.served().entries.values().any(|entry| entry.tool.risk.is_write());
+        !has_writes || self.live.shared.audit.is_writable()
+    }
+
     async fn store_works(&self) -> bool {
         let is_needed = self.live.served().gateways.iter().any(|gateway| gateway.catalog.needs_store());
         let Some(store) = self.live.shared.store.as_ref().filter(|_| is_needed) else { return true };

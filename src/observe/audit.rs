@@ -1,34 +1,60 @@
-//! The audit file: whole lines, appended, in bounded space.
+//! The audit log: gathers lines, writes them out in time, and knows whether it can.
 
 use std::{
-    fs::{self, File},
-    io::{self, Write},
-    path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::{Duration, SystemTime},
+    io,
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    time::{Duration, Instant},
 };
 
-use super::{AUDIT_VERSION, Line};
-use crate::{contract::Arguments, state};
+use serde::Serialize;
 
-const MAX_FILE_BYTES: u64 = 64 << 20;
-const OLDER_FILES: u32 = 3;
-/// For the default folder, which has a file for each process.
-const MAX_FOLDER_BYTES: u64 = 512 << 20;
-const MAX_FOLDER_FILES: usize = 1_000;
+use super::{
+    destination::{Destination, duplicate},
+    file::LogFile,
+    flood::{Floods, Refusals},
+    history::{History, Removed, Retention},
+    line::{AUDIT_VERSION, Line},
+};
+use crate::{
+    contract::{Arguments, Caller},
+    state,
+    text::sha256,
+};
+
 const BUFFER_BYTES: usize = 64 << 10;
 const FLUSH_EVERY: Duration = Duration::from_millis(100);
+/// How often the counts of a flood are written, and so how much of them a crash can lose.
+const COUNT_EVERY: Duration = Duration::from_secs(10);
+/// How often old files are looked for, unless they are kept for less than this.
+const EXPIRE_EVERY: Duration = Duration::from_secs(3600);
+
+/// The audit log of a process.
+pub struct Audit(Option<Arc<Mutex<Sink>>>);
 
 struct Sink {
-    /// None for standard error.
-    file: Option<(PathBuf, Arc<File>)>,
+    file: LogFile,
     buffer: Vec<u8>,
     /// Whether a write's line has yet to be synced to the disk.
     unsynced: bool,
-    failing: bool,
+    /// Set from a failure to write until the next success.
+    outage: Option<Outage>,
+    floods: Floods,
 }
 
-pub struct Audit(Option<Arc<Mutex<Sink>>>);
+/// A line that is not about a single call.
+#[derive(Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+enum Notice {
+    Refusals(Refusals),
+    FileRemoved(Removed),
+    Resumed(Outage),
+}
+
+#[derive(Clone, Copy, Serialize)]
+struct Outage {
+    since: jiff::Timestamp,
+    lines_lost: usize,
+}
 
 fn locked(sink: &Mutex<Sink>) -> MutexGuard<'_, Sink> {
     sink.lock().unwrap_or_else(PoisonError::into_inner)
@@ -42,32 +68,34 @@ impl Audit {
         self.0.is_some()
     }
 
-    pub fn to_stderr() -> Self {
-        Self::start(None)
-    }
-
-    pub fn to_file(path: &Path) -> io::Result<Self> {
-        state::make_folder_of(path)?;
-        Ok(Self::start(Some((path.into(), state::open(path)?.into()))))
-    }
-
-    pub fn to_state_folder() -> io::Result<Self> {
-        let started = jiff::Timestamp::now().as_second();
-        let path = state::path(&format!("audit/{started}-{}.jsonl", std::process::id()))?;
-        path.parent().map(prune).transpose()?;
-        Self::to_file(&path)
-    }
-
-    fn start(file: Option<(PathBuf, Arc<File>)>) -> Self {
-        let sink = Arc::new(Mutex::new(Sink { file, buffer: Vec::new(), unsynced: false, failing: false }));
-        let watched = Arc::downgrade(&sink);
-        std::thread::spawn(move || {
-            while let Some(sink) = watched.upgrade() {
-                tend(&sink);
-                drop(sink);
-                std::thread::sleep(FLUSH_EVERY);
+    /// Opens the log, and removes the files that have outlived `retention`.
+    pub fn open(destination: &Destination, retention: Retention) -> io::Result<Self> {
+        let current = match destination {
+            Destination::Stdout => return Ok(Self::start(LogFile::stream(duplicate(io::stdout())?), None)),
+            Destination::Stderr => return Ok(Self::start(LogFile::stream(duplicate(io::stderr())?), None)),
+            Destination::File(path) => path.clone(),
+            Destination::StateFolder => {
+                let started = jiff::Timestamp::now().as_second();
+                state::path(&format!("audit/{started}-{}.jsonl", std::process::id()))?
             }
-        });
+        };
+        let file = LogFile::open(&current)?;
+        let includes_folder = *destination == Destination::StateFolder;
+        let history = match retention {
+            Retention::For(keep_for) => Some(History { current, includes_folder, keep_for }),
+            Retention::Forever => None,
+        };
+        Ok(Self::start(file, history))
+    }
+
+    fn start(file: LogFile, history: Option<History>) -> Self {
+        let sink = Sink { file, buffer: Vec::new(), unsynced: false, outage: None, floods: Floods::default() };
+        let sink = Arc::new(Mutex::new(sink));
+        if let Some(history) = &history {
+            expire(history, &sink);
+        }
+        let watched = Arc::downgrade(&sink);
+        std::thread::spawn(move || tend(&watched, history.as_ref()));
         Self(Some(sink))
     }
 
@@ -81,70 +109,118 @@ impl Audit {
         if urgent || sink.buffer.len() >= BUFFER_BYTES { sink.flush() } else { Ok(()) }
     }
 
+    /// Counts a refused call in place of its line, if the caller has had too many of late. Returns whether it did.
+    pub fn count_if_flooding(&self, caller: &Caller, line: &Line<'_>) -> bool {
+        let Some(sink) = &self.0 else { return false };
+        // The whole grant, because one subject may stand for callers of several tenants.
+        let key = sha256(caller.grant().as_bytes());
+        !locked(sink).floods.admit(key, line, Instant::now())
+    }
+
+    /// Whether a write's line could be recorded now.
+    pub fn is_writable(&self) -> bool {
+        let Some(sink) = &self.0 else { return true };
+        let mut sink = locked(sink);
+        sink.outage.is_none() && sink.file.check().is_ok()
+    }
+
+    /// Writes out every line and count. The process is about to end.
     pub fn flush(&self) {
-        self.0.iter().for_each(|sink| tend(sink));
+        if let Some(sink) = &self.0 {
+            locked(sink).note_floods();
+            flush_and_sync(sink);
+        }
     }
 }
 
-fn tend(sink: &Mutex<Sink>) {
-    let mut sink = locked(sink);
-    if sink.buffer.is_empty() && !sink.unsynced {
-        return;
+/// Does the log's periodic work, for as long as the log exists.
+fn tend(watched: &Weak<Mutex<Sink>>, history: Option<&History>) {
+    let mut last_count = Instant::now();
+    let mut last_expiry = Instant::now();
+    while let Some(sink) = watched.upgrade() {
+        if last_count.elapsed() >= COUNT_EVERY {
+            locked(&sink).note_floods();
+            last_count = Instant::now();
+        }
+        if let Some(history) = history
+            && last_expiry.elapsed() >= EXPIRE_EVERY.min(history.keep_for)
+        {
+            expire(history, &sink);
+            last_expiry = Instant::now();
+        }
+        flush_and_sync(&sink);
+        drop(sink);
+        std::thread::sleep(FLUSH_EVERY);
     }
+}
+
+fn expire(history: &History, sink: &Mutex<Sink>) {
+    for removed in history.remove_expired() {
+        locked(sink).buffer.extend(Notice::FileRemoved(removed).line());
+    }
+}
+
+fn flush_and_sync(sink: &Mutex<Sink>) {
+    let mut sink = locked(sink);
     let _ = sink.flush();
-    let file = sink.file.as_ref().filter(|_| sink.unsynced).map(|(_, file)| file.clone());
-    sink.unsynced = false;
-    drop(sink);
-    file.iter().for_each(|file| drop(file.sync_data()));
+    if std::mem::take(&mut sink.unsynced) {
+        let file = sink.file.handle();
+        // Calls go on while the disk works.
+        drop(sink);
+        let _ = file.sync_data();
+    }
 }
 
 impl Sink {
-    /// One write for all the lines, so that processes which share a file never split one another's.
+    fn note_floods(&mut self) {
+        for refusals in self.floods.take_counts(Instant::now()) {
+            self.buffer.extend(Notice::Refusals(refusals).line());
+        }
+    }
+
+    /// During an outage there is always a line to try, so the outage ends even if no call arrives.
     fn flush(&mut self) -> io::Result<()> {
-        let written = match &mut self.file {
-            Some((path, file)) => rotate(path, file).and_then(|()| (&**file).write_all(&self.buffer)),
-            None => io::stderr().write_all(&self.buffer),
-        };
+        if let Some(outage) = self.outage {
+            if let Err(cut) = self.file.append(&Notice::Resumed(outage).line()) {
+                return self.lose_lines_from(0, cut.cause);
+            }
+            tracing::warn!(lines_lost = outage.lines_lost, "the audit log can be written again");
+            self.outage = None;
+        }
+        if !self.buffer.is_empty()
+            && let Err(cut) = self.file.append(&self.buffer)
+        {
+            return self.lose_lines_from(cut.written, cut.cause);
+        }
         self.buffer.clear();
-        if let (Err(cause), false) = (&written, self.failing) {
+        Ok(())
+    }
+
+    fn lose_lines_from(&mut self, written: usize, cause: io::Error) -> io::Result<()> {
+        if self.outage.is_none() {
             tracing::error!(%cause, "the audit log cannot be written; writes are refused until it can");
         }
-        self.failing = written.is_err();
-        written
+        let outage = self.outage.get_or_insert(Outage { since: jiff::Timestamp::now(), lines_lost: 0 });
+        outage.lines_lost += self.buffer[written..].iter().filter(|byte| **byte == b'\n').count();
+        self.buffer.clear();
+        Err(cause)
     }
 }
 
-/// Moves a full file aside, and follows a file that something else has moved.
-fn rotate(path: &Path, file: &mut Arc<File>) -> io::Result<()> {
-    let (open, named) = (file.metadata()?, fs::metadata(path).ok());
-    let is_moved = named.is_none_or(|named| named.len() < open.len());
-    if !open.is_file() || (!is_moved && open.len() < MAX_FILE_BYTES) {
-        return Ok(());
-    }
-    let numbered = |number: u32| if number == 0 { path.into() } else { path.with_added_extension(number.to_string()) };
-    for number in (0..OLDER_FILES).rev().filter(|_| !is_moved) {
-        let _ = fs::rename(numbered(number), numbered(number + 1));
-    }
-    *file = state::open(path)?.into();
-    Ok(())
-}
-
-/// Removes the oldest files of a folder that has grown too large.
-fn prune(folder: &Path) -> io::Result<()> {
-    let found = |entry: io::Result<fs::DirEntry>| {
-        let (path, metadata) = entry.and_then(|entry| Ok((entry.path(), entry.metadata()?))).ok()?;
-        Some((metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH), metadata.len(), path))
-    };
-    let mut files: Vec<_> = fs::read_dir(folder)?.filter_map(found).collect();
-    files.sort();
-    let mut bytes = 0;
-    for (newer, (_, size, path)) in files.iter().rev().enumerate() {
-        bytes += size;
-        if newer >= MAX_FOLDER_FILES || bytes > MAX_FOLDER_BYTES {
-            let _ = fs::remove_file(path);
+impl Notice {
+    fn line(self) -> Vec<u8> {
+        #[derive(Serialize)]
+        struct Stamped {
+            audit: u32,
+            #[serde(flatten)]
+            notice: Notice,
+            time: jiff::Timestamp,
         }
+        let stamped = Stamped { audit: AUDIT_VERSION, notice: self, time: jiff::Timestamp::now() };
+        let mut line = serde_json::to_vec(&stamped).unwrap_or_default();
+        line.push(b'\n');
+        line
     }
-    Ok(())
 }
 
 /// Each line of an audit file with its arguments, or none for one that is not a line of this format.

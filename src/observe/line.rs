@@ -13,6 +13,8 @@ use crate::{
 pub const AUDIT_VERSION: u32 = 1;
 /// Longer arguments are recorded only by their size.
 const MAX_ARGUMENT_BYTES: usize = 32_768;
+/// Where arguments are recorded one by one, the rest are only counted.
+const MAX_ARGUMENTS: usize = 200;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -33,6 +35,9 @@ pub struct Line<'l> {
     /// The arguments that are not as the client gave them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub masked: Vec<String>,
+    /// How many further arguments the client gave, for which the line has no room.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub arguments_left_out: usize,
     pub policy: Decision,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,
@@ -56,6 +61,19 @@ pub struct Line<'l> {
     pub duration_ms: f64,
 }
 
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+impl Line<'_> {
+    /// Whether Strait ended the call by itself: no write was claimed, no read was sent, and no person was involved.
+    pub fn is_refusal(&self) -> bool {
+        // Requests before the rules have allowed a call are its lookups.
+        let was_sent = self.event == Event::Claimed || (self.policy == Decision::Allowed && self.upstream.is_some());
+        self.code.is_some() && !was_sent && !self.replayed && self.confirmation.is_none()
+    }
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
@@ -64,6 +82,9 @@ pub enum Event {
     Call,
     /// A write is about to be sent.
     Claimed,
+    /// When a log is read, a line that is not about a single call.
+    #[serde(other)]
+    Other,
 }
 
 /// How a call failed: with a result, or without one.
@@ -195,17 +216,24 @@ pub struct OutputCheck {
     pub masked: usize,
 }
 
-/// The arguments as they may be recorded, and the names of those that were changed for it.
-pub fn recordable(tool: &Tool, arguments: &Arguments) -> (Option<Box<RawValue>>, Vec<String>) {
+/// A call's arguments as they may be recorded.
+pub struct Recordable {
+    pub arguments: Option<Box<RawValue>>,
+    /// The names of those that were changed.
+    pub masked: Vec<String>,
+    pub left_out: usize,
+}
+
+pub fn recordable(tool: &Tool, arguments: &Arguments) -> Recordable {
     let written = |arguments: &Arguments| serde_json::value::to_raw_value(arguments).ok();
     if tool.sensitive.is_empty()
         && tool.protect.is_empty()
         && let Some(text) = written(arguments).filter(|text| text.get().len() <= MAX_ARGUMENT_BYTES)
     {
-        return (Some(text), Vec::new());
+        return Recordable { arguments: Some(text), masked: Vec::new(), left_out: 0 };
     }
     let (mut shown, mut masked, mut room) = (Map::new(), Vec::new(), MAX_ARGUMENT_BYTES);
-    for (name, value) in arguments.iter().take(200) {
+    for (name, value) in arguments.iter().take(MAX_ARGUMENTS) {
         // An unknown argument may be a sensitive one, misspelt.
         let is_unknown = !tool.sensitive.is_empty() && !tool.input.check.schema.properties.contains_key(name);
         let size = value.to_string().len();
@@ -221,7 +249,7 @@ pub fn recordable(tool: &Tool, arguments: &Arguments) -> (Option<Box<RawValue>>,
         masked.extend((kept != *value).then(|| name.clone()));
         shown.insert(name, kept);
     }
-    (written(&shown), masked)
+    Recordable { arguments: written(&shown), masked, left_out: arguments.len() - shown.len() }
 }
 
 fn mask_text(text: &str, protect: &[Protection]) -> String {

@@ -129,6 +129,9 @@ impl Replay {
         if line.masked.is_empty() && tool.hash() == line.contract {
             return Finding::Unchanged;
         }
+        if line.arguments_left_out > 0 {
+            return Finding::NotJudged("some arguments were not recorded".into());
+        }
         let mut arguments = arguments.unwrap_or_default();
         for name in &line.masked {
             let stand_in =

@@ -175,7 +175,7 @@ async fn line_of_a_huge_call_is_bounded() {
 }
 
 #[test]
-fn full_file_is_moved_aside_and_only_a_few_are_kept() {
+fn full_file_is_moved_aside_and_every_one_is_kept() {
     let desk = desk(&tools(""));
     for _ in 0..6 {
         // Sparse, so it takes no room.
@@ -184,7 +184,7 @@ fn full_file_is_moved_aside_and_only_a_few_are_kept() {
         assert_eq!(desk.audit().len(), 1);
     }
     let names = desk.project.folder().read_dir().unwrap().map(|entry| entry.unwrap().file_name());
-    assert_eq!(names.filter(|name| name.to_str().unwrap().starts_with("audit.jsonl")).count(), 4);
+    assert_eq!(names.filter(|name| name.to_str().unwrap().starts_with("audit.jsonl")).count(), 7);
 }
 
 #[tokio::test]

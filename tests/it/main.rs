@@ -4,11 +4,13 @@
 #![cfg(test)]
 
 mod audit;
+mod audit_history;
 mod bounds;
 mod call;
 mod check;
 mod cli;
 mod confirm;
+mod connections;
 mod dialects;
 mod doctor;
 mod documents;

@@ -153,6 +153,11 @@ impl Server {
         Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()? / 1024)
     }
 
+    /// Its process ID.
+    pub fn id(&self) -> u32 {
+        self.process.lock().unwrap().child.id()
+    }
+
     /// Its standard error so far.
     pub fn log(&self) -> String {
         self.process.lock().unwrap().log()
