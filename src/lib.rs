@@ -19,6 +19,7 @@ mod net;
 mod number;
 mod observe;
 mod pin;
+mod proxy;
 mod review;
 mod selection;
 mod spec;
