@@ -7,12 +7,13 @@ use std::{collections::HashSet, sync::LazyLock};
 use serde_json::json;
 
 use crate::{
+    author::load::SelectionFile,
     contract::{Arguments, Catalog, Dialect, ErrorCode, Place},
-    gateway::{Gateway, Shared},
-    load::Source,
+    contract::{Caller, Secrets},
+    gateway::{Gateway, Shared, dry_run, fuzz::answered},
     review::{self, Lock},
     selection::append_tools,
-    upstream::{Response, Secrets},
+    upstream::Response,
 };
 
 const SHOP: &[u8] = include_bytes!("../specs/shop.yaml");
@@ -58,8 +59,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match (TARGET.as_str(), std::str::fro
     _ => {}
 });
 
-fn source(selection: &str, document: &[u8]) -> Source {
-    Source::new("f".as_ref(), selection.into(), |_| Err(std::io::ErrorKind::NotFound.into())).on_trial(document.into())
+fn source(selection: &str, document: &[u8]) -> SelectionFile {
+    SelectionFile::new("f".as_ref(), selection.into(), |_| Err(std::io::ErrorKind::NotFound.into()))
+        .on_trial(document.into())
 }
 
 fn compile(selection: &str, document: &[u8]) -> Option<Catalog> {
@@ -106,7 +108,8 @@ fn place(text: &str) {
 
 fn cursor(text: &str) {
     let arguments = Arguments::from_iter([("cursor".into(), text.into())]);
-    let refusal = GATEWAY.dry_run(&GATEWAY.catalog.tools["by_cursor"], &crate::gateway::fuzz::nobody(), arguments);
+    let nobody = Caller::new(None, None, Default::default(), Default::default());
+    let refusal = dry_run(&GATEWAY, "by_cursor", &nobody, arguments).unwrap();
     assert!(text.is_empty() || refusal.unwrap_err().code == ErrorCode::InvalidArguments);
 }
 
@@ -117,7 +120,12 @@ fn answer(tool: &str, status: u16, (name, value): (&'static str, &[u8]), body: &
         (status.try_into().unwrap(), [(http::HeaderName::from_static(name), value)].into_iter().collect());
     let tool = &GATEWAY.catalog.tools[tool];
     let text = String::from_utf8(
-        GATEWAY.answered(tool, Response { status, headers, body: body.to_vec().into(), secrets }).to_bytes().unwrap(),
+        serde_json::to_vec(&answered(
+            &GATEWAY,
+            tool,
+            Response { status, headers, body: body.to_vec().into(), secrets },
+        ))
+        .unwrap(),
     )
     .unwrap();
     assert!(text.len() <= tool.output.max_bytes && !text.contains(SECRET), "{text}");

@@ -4,29 +4,32 @@
 
 #![cfg_attr(fuzzing, no_main)]
 
+mod author;
 mod cli;
 mod compile;
 mod contract;
+mod credentials;
 mod demo;
 mod expr;
 #[cfg(feature = "fuzz")]
 mod fuzz;
 mod gateway;
 mod identity;
-mod load;
 mod mcp;
 mod net;
 mod number;
 mod observe;
-mod pin;
-mod proxy;
 mod review;
+mod seal;
 mod selection;
+mod shape;
 mod spec;
 mod state;
 mod store;
 mod text;
 mod upstream;
+mod verify;
+mod web;
 mod yaml;
 
 pub use cli::main;

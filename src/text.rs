@@ -1,5 +1,11 @@
 //! Small operations on text that several modules need.
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
+use sha2::{Digest, Sha256};
+
+/// What is percent-encoded in a part of a URL: all but RFC 3986's unreserved characters.
+pub const URL_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
 /// At most `limit` characters, ending in an ellipsis if any were cut.
 pub fn shorten(text: &str, limit: usize) -> String {
     match text.chars().nth(limit) {
@@ -52,9 +58,9 @@ pub fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, &'static str> {
     }
 }
 
-/// Documents come through here: on a processor with no SHA instructions, aws-lc is twice as fast as sha2.
+/// In lower-case hexadecimal.
 pub fn sha256(bytes: &[u8]) -> String {
-    hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes))
+    hex::encode(Sha256::digest(bytes))
 }
 
 /// Whether text fits a pattern in which `*` stands for any text.

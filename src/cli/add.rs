@@ -4,8 +4,9 @@ use anyhow::{Context, anyhow};
 
 use super::{Outcome, Reported, Shell, files::replace, print};
 use crate::{
-    compile::{Compiler, Draft, exclusion_of},
-    load::Source,
+    author::draft::{Draft, draft},
+    author::load::SelectionFile,
+    compile::{Compiler, exclusion_of},
     selection::append_tools,
     text::one_line,
 };
@@ -22,7 +23,7 @@ pub struct Add {
 
 impl Add {
     pub(super) fn run(self, shell: &Shell) -> Outcome {
-        let mut source = Source::open(&self.selection)?;
+        let mut source = SelectionFile::open(&self.selection)?;
         let drafts = source.with_compiler(|compiler| self.draft(compiler));
         source.diagnostics.keep_errors();
         shell.report(&source)?;
@@ -61,7 +62,7 @@ impl Add {
                 if let Some(exclusion) = exclusion_of(&selection.excluded, entry) {
                     return Err(format!("`{}` is excluded: {}", entry.label, exclusion.reason));
                 }
-                let draft = compiler.draft(entry, |name| taken.contains(name));
+                let draft = draft(&mut compiler, entry, |name| taken.contains(name));
                 Ok((draft.map_err(|why| format!("`{}` cannot be a tool: {why}", entry.label))?, entry.label.clone()))
             });
             match drafted {

@@ -9,8 +9,8 @@ use super::{
     storage::{Stdout, Storage},
 };
 use crate::{
-    contract::{Arguments, Envelope, Meta},
-    gateway::{Gateway, Incoming, Shared},
+    contract::{Arguments, Envelope, Meta, new_id},
+    gateway::{Gateway, Incoming, Served, Shared, dry_run},
     observe::Client,
     selection::suggest,
 };
@@ -61,31 +61,32 @@ impl Call {
             anstream::eprintln!("{} refuses this caller without {lacking}", tool.name);
         }
         let needs_store = tool.needs_store();
-        block_on(async {
-            let shared = if self.dry_run {
-                Shared::bare(dialect)?.into()
-            } else {
-                self.storage.shared(self.storage.store.open().await, dialect, needs_store, Stdout::Result)?
-            };
-            let gateway = Gateway::new(catalog, shared);
-            gateway.ready(!self.dry_run).map_err(anyhow::Error::msg)?;
-            let envelope = match self.dry_run {
-                true => match gateway.dry_run(&tool, &caller, arguments) {
-                    Ok(request) => return print(format_args!("{request:#}")),
-                    Err(failure) => Envelope { notice: None, outcome: Err(failure), meta: Meta::new(&tool) },
-                },
-                false => {
-                    let incoming = Incoming {
-                        client: Client { name: Some("strait call".into()), ..Client::default() },
-                        ..Incoming::default()
-                    };
-                    gateway.call(&tool, &caller, arguments, &incoming).await.ok_or(Reported)?.envelope
+        if self.dry_run {
+            let gateway = Gateway::new(catalog, Shared::bare(dialect)?.into());
+            gateway.check_urls().map_err(anyhow::Error::msg)?;
+            return match dry_run(&gateway, &tool.name, &caller, arguments).ok_or(Reported)? {
+                Ok(request) => print(format_args!("{request:#}")),
+                Err(failure) => {
+                    show(&Envelope { notice: None, outcome: Err(failure), meta: Meta::new(&tool, new_id()) })
                 }
             };
-            gateway.shared.flush();
-            let succeeded = envelope.outcome.is_ok();
-            print(serde_json::to_string(&envelope)?)?;
-            if succeeded { Ok(()) } else { Err(Reported.into()) }
+        }
+        block_on(async {
+            let shared = self.storage.shared(self.storage.store.open().await, dialect, needs_store, Stdout::Result)?;
+            let gateway = Gateway::new(catalog, shared.clone());
+            gateway.check_urls().and_then(|()| gateway.check_credentials()).map_err(anyhow::Error::msg)?;
+            let client = Client { name: Some("strait call".into()), ..Client::default() };
+            let incoming = Incoming { client, ..Incoming::default() };
+            let served = Served::new(vec![gateway], shared)?;
+            let reply = served.call(&tool.name, &caller.into(), arguments, &incoming).await;
+            served.shared.flush();
+            show(&reply.map_err(|_| Reported)?.envelope)
         })
     }
+}
+
+/// Prints the envelope, and fails if it holds an error.
+fn show(envelope: &Envelope) -> Outcome {
+    print(serde_json::to_string(envelope)?)?;
+    if envelope.outcome.is_ok() { Ok(()) } else { Err(Reported.into()) }
 }

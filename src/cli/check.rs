@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::{Outcome, Reported, Shell, block_on, count, flags::DialectFlag, print};
 use crate::{
+    author::load::SelectionFile,
     contract::Catalog,
-    load::Source,
     review,
     selection::{At, Code, Diagnostics, Severity},
 };
@@ -38,7 +38,7 @@ impl Check {
         let (mut passed, mut diagnostics) = (true, Vec::new());
         let mut first_files = HashMap::new();
         for path in &self.selections {
-            let mut source = match Source::open(path) {
+            let mut source = match SelectionFile::open(path) {
                 Ok(source) => source,
                 Err(error) => {
                     super::log::fail(&error);

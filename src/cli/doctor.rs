@@ -8,14 +8,11 @@ use super::{
     storage::StoreFlag,
 };
 use crate::{
-    contract::{Catalog, Dialect, Tool},
-    gateway::{Gateway, Shared},
+    author::load::SelectionFile,
+    contract::{Catalog, Tool},
     identity::Issuer,
-    load::Source,
-    review::{
-        Lock,
-        doctor::{self, Case, Check, Layer, Recorded, Report},
-    },
+    review::Lock,
+    verify::doctor::{self, Case, Check, Layer, Recorded, Report},
 };
 
 /// Find the layer at fault, with checks that change nothing
@@ -44,7 +41,7 @@ pub struct Doctor {
 impl Doctor {
     pub(super) fn run(self) -> Outcome {
         let case = self.case.as_deref().map(Case::read).transpose()?.unwrap_or_default();
-        let (mut source, mut checks, caller) = (Source::open(&self.selection)?, Vec::new(), self.local.caller());
+        let (mut source, mut checks, caller) = (SelectionFile::open(&self.selection)?, Vec::new(), self.local.caller());
         let rollback = block_on(async {
             let catalog = doctor::files(&mut source, &mut checks).await;
             if self.store.store.is_some() || catalog.as_ref().is_some_and(Catalog::needs_store) {
@@ -68,8 +65,7 @@ impl Doctor {
                     .trim()
                     .into()
             };
-            doctor::api(&Gateway::new(catalog, Shared::bare(Dialect::Mcp)?.into()), &caller, lacking, &mut checks)
-                .await;
+            doctor::api(catalog, &caller.clone().into(), lacking, &mut checks).await?;
             checks.extend(self.audit.iter().flat_map(|_| recorded.checks()));
             Ok(rollback)
         })?;
@@ -79,7 +75,7 @@ impl Doctor {
     }
 }
 
-fn rollback(source: &Source, catalog: &Catalog) -> &'static str {
+fn rollback(source: &SelectionFile, catalog: &Catalog) -> &'static str {
     match Lock::read(&Lock::path_of(&source.path)) {
         Ok(Some(lock)) if lock.fits(catalog, &source.text) => {
             "The selection equals its lock; to roll back, restore earlier versions of both, and send SIGHUP."

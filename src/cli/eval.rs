@@ -5,11 +5,11 @@ use anyhow::Context;
 use super::{Outcome, Reported, Shell, block_on, print};
 use crate::{
     contract::Secret,
-    review::{
+    credentials::read_secret,
+    verify::{
         eval::{self, Model, Prompt, Provider},
         testing::Offline,
     },
-    upstream::read_secret,
 };
 
 /// Run golden prompts against a model; its calls go to a mock, never to the real API
@@ -59,7 +59,7 @@ impl Eval {
         } else {
             Some(key.map_err(|why| anyhow::anyhow!("{why}; set it, or name another server with --url"))?)
         };
-        let url = crate::pin::web_address(url.as_deref().unwrap_or(usual))
+        let url = crate::author::pin::web_address(url.as_deref().unwrap_or(usual))
             .context("the model's URL must start with http:// or https://")?;
         let model = Model::new(self.provider, self.model, &url, key)?;
         let results = block_on(eval::run(&offline, &prompts, &model, self.repeats.into()))?;

@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use clap::Args;
 use serde_json::{Map, Value};
 
-use crate::contract::{Caller, Dialect, Step, Tool};
+use crate::contract::{Caller, Dialect, Selector, Tool};
 
 #[derive(Args)]
 pub struct DialectFlag {
@@ -72,14 +72,16 @@ impl LocalCaller {
 
 /// The flags that the local caller lacks to see a tool.
 pub fn missing_scopes(tool: &Tool, caller: &Caller) -> String {
-    tool.scopes.difference(&caller.scopes).map(|scope| format!("--scope {scope}")).collect::<Vec<_>>().join(" ")
+    tool.policy.scopes.difference(&caller.scopes).map(|scope| format!("--scope {scope}")).collect::<Vec<_>>().join(" ")
 }
 
 /// The flags that the local caller lacks for a tool's rules to be checked.
 pub fn missing_claims(tool: &Tool, caller: &Caller) -> String {
-    let flag =
-        |path: &[Step]| path.get(1).map_or("--subject NAME".into(), |claim| format!("--claim {}=VALUE", claim.key()));
-    tool.needs
+    let flag = |path: &[Selector]| {
+        path.get(1).map_or("--subject NAME".into(), |claim| format!("--claim {}=VALUE", claim.key()))
+    };
+    tool.policy
+        .needs
         .iter()
         .filter(|path| path.get(&caller.facts).is_none())
         .map(|path| flag(&path.0))

@@ -9,9 +9,9 @@ use url::Url;
 
 use super::{Outcome, Shell, block_on, count, print};
 use crate::{
+    author::pin::{self, Gathered},
     compile::{base_url, snake_case},
     contract::{Auth, Place, Secret},
-    pin::{self, Gathered},
     selection::FORMAT_VERSION,
     spec::{self, Document, Index},
     text::one_line,

@@ -4,8 +4,8 @@ use serde_json::{Map, Value, json};
 
 use super::{Outcome, Reported, Shell, flags::LocalCaller, print};
 use crate::{
+    author::load::SelectionFile,
     contract::{Dialect, Secret},
-    load::Source,
     selection::required_variables,
 };
 
@@ -34,7 +34,7 @@ enum Client {
 
 impl Install {
     pub(super) fn run(self, shell: &Shell) -> Outcome {
-        let mut source = Source::open(&self.selection)?;
+        let mut source = SelectionFile::open(&self.selection)?;
         let catalog = source.compile(Dialect::Mcp);
         source.diagnostics.keep_errors();
         shell.report(&source)?;

@@ -55,7 +55,7 @@ pub async fn keep_reloading(mut loader: Loader, live: Arc<Live>, mut hangups: Si
         live.shared.metrics.count_reload(served.is_ok());
         match served {
             Ok(served) => {
-                let summary = format!("reloaded: {} of {}", count(served.entries.len(), "tool"), served.name);
+                let summary = format!("reloaded: {} of {}", count(served.tools().count(), "tool"), served.name);
                 live.replace(served);
                 log::say(summary);
             }

@@ -10,10 +10,9 @@ use anyhow::{anyhow, bail, ensure};
 
 use super::{Reported, Shell, log::say};
 use crate::{
+    author::load::SelectionFile,
     contract::{Auth, Catalog, Dialect},
-    gateway::{Gateway, Shared},
-    load::Source,
-    mcp::Served,
+    gateway::{Gateway, Served, Shared},
     review,
 };
 
@@ -67,7 +66,7 @@ impl Loader {
 
     fn catalog(&mut self, path: &Path, is_real: bool) -> anyhow::Result<Catalog> {
         self.note(path.into());
-        let mut source = Source::open(path)?;
+        let mut source = SelectionFile::open(path)?;
         source.skims = true;
         let catalog = source.compile(self.dialect);
         if self.locked && is_real {
@@ -101,7 +100,9 @@ impl Loader {
                 "writes need a store; start again with --store"
             );
             let gateway = Gateway::new(catalog, shared);
-            gateway.ready(to_send).map(|()| gateway).map_err(|why| anyhow!("cannot serve {}: {why}", path.display()))
+            let checked =
+                gateway.check_urls().and_then(|()| if to_send { gateway.check_credentials() } else { Ok(()) });
+            checked.map(|()| gateway).map_err(|why| anyhow!("cannot serve {}: {why}", path.display()))
         };
         let real = catalogs.real.into_iter().zip(&self.selections);
         let mut gateways =
@@ -109,7 +110,7 @@ impl Loader {
         gateways
             .iter_mut()
             .zip(earlier.iter().flat_map(|served| &served.gateways))
-            .for_each(|(new, old)| new.succeed(old));
+            .for_each(|(new, old)| new.take_over_from(old));
         for (catalog, path) in catalogs.shadows.into_iter().zip(&self.shadows) {
             let attached = catalog.and_then(|catalog| {
                 let is_its = |real: &&mut Gateway| {

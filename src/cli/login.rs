@@ -7,8 +7,9 @@ use url::Url;
 use super::{Outcome, Shell, block_on, print};
 use crate::{
     contract::{Auth, Dialect},
+    credentials::{LoginFile, TokenEndpoint},
     text::{one_line, shorten},
-    upstream::{Api, LoginFile},
+    upstream::Api,
 };
 
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -30,7 +31,8 @@ impl Login {
         let page = Url::parse(settings.authorization_url.as_deref().unwrap_or_default())?;
         let mut redirect = Url::parse(settings.redirect_uri.as_deref().unwrap_or("http://127.0.0.1:0/callback"))?;
         block_on(async {
-            let endpoint = Api::new(&catalog).token_endpoint(settings)?;
+            let client = Api::new(&catalog).token_client(&settings.token_url).map_err(anyhow::Error::msg)?;
+            let endpoint = TokenEndpoint::new(settings, client);
             let listener = tokio::net::TcpListener::bind(&*redirect.socket_addrs(|| None)?)
                 .await
                 .with_context(|| format!("cannot listen for {redirect}"))?;

@@ -32,8 +32,8 @@ use std::{fmt::Display, io::Write, path::Path, process::ExitCode};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
+    author::load::SelectionFile,
     contract::{Catalog, Dialect},
-    load::Source,
     selection::{Selection, Severity},
 };
 
@@ -110,17 +110,17 @@ struct Shell {
 
 impl Shell {
     /// Shows a selection's diagnostics, and fails if they stop the command.
-    fn report(&self, source: &Source) -> Outcome {
+    fn report(&self, source: &SelectionFile) -> Outcome {
         source.located().iter().for_each(log::diagnostic);
         if self.passes(source) { Ok(()) } else { Err(Reported.into()) }
     }
 
-    fn passes(&self, source: &Source) -> bool {
+    fn passes(&self, source: &SelectionFile) -> bool {
         source.diagnostics.errors() == 0 && !(self.deny_warnings && source.diagnostics.count(Severity::Warning) > 0)
     }
 
-    fn compile(&self, path: &Path, dialect: Dialect) -> anyhow::Result<(Source, Catalog)> {
-        let mut source = Source::open(path)?;
+    fn compile(&self, path: &Path, dialect: Dialect) -> anyhow::Result<(SelectionFile, Catalog)> {
+        let mut source = SelectionFile::open(path)?;
         let catalog = source.compile(dialect);
         self.report(&source)?;
         Ok((source, catalog.ok_or(Reported)?))

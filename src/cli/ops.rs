@@ -4,9 +4,10 @@ use serde::Serialize;
 
 use super::{Outcome, Reported, Shell, count, print, table};
 use crate::{
-    compile::{Compiler, draft_risk, exclusion_of},
+    author::draft::{draft, draft_risk},
+    author::load::SelectionFile,
+    compile::{Compiler, exclusion_of},
     contract::Risk,
-    load::Source,
     text::{one_line, shorten},
 };
 
@@ -34,7 +35,7 @@ struct Found {
 
 impl Ops {
     pub(super) fn run(self, shell: &Shell) -> Outcome {
-        let mut source = Source::open(&self.selection)?;
+        let mut source = SelectionFile::open(&self.selection)?;
         let found = source.with_compiler(|compiler| self.find(compiler));
         source.diagnostics.keep_errors();
         shell.report(&source)?;
@@ -77,7 +78,7 @@ impl Ops {
                 operation: entry.label.clone(),
                 id: entry.id.clone(),
                 risk: draft_risk(entry),
-                unsupported: compiler.draft(entry, |_| false).err(),
+                unsupported: draft(&mut compiler, entry, |_| false).err(),
                 summary: one_line(summary),
                 excluded: exclusion_of(&selection.excluded, entry).map(|exclusion| exclusion.reason.clone()),
             })

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::{Outcome, Reported, Shell, count, files::read_audit, flags::DialectFlag, print};
-use crate::review::replay;
+use crate::verify::replay;
 
 /// Judge recorded calls under a selection, offline, and list those that would go differently
 #[derive(clap::Args)]

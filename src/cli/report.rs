@@ -1,11 +1,7 @@
 use std::path::PathBuf;
 
 use super::{Outcome, Reported, Shell, block_on, print, test::fixtures};
-use crate::{
-    contract::Dialect,
-    load::Source,
-    review::{self, report, testing},
-};
+use crate::{author::load::SelectionFile, contract::Dialect, review::report, verify::testing};
 
 /// Account for every operation of the document, for a security reviewer
 #[derive(clap::Args)]
@@ -36,7 +32,7 @@ enum Format {
 
 impl Report {
     pub(super) fn run(self, shell: &Shell) -> Outcome {
-        let mut source = Source::open(&self.selection)?;
+        let mut source = SelectionFile::open(&self.selection)?;
         let catalog = source.compile(Dialect::Mcp);
         catalog.iter().for_each(|catalog| crate::compile::review(catalog, &mut source.diagnostics));
         let verdict = if shell.passes(&source) { Ok(()) } else { Err(Reported.into()) };
@@ -46,7 +42,7 @@ impl Report {
         let Some(catalog) = catalog else { return shell.report(&source) };
         let mut report = report::Report::new(&mut source, &catalog)?;
         if !self.no_tests {
-            let offline = review::testing::Offline::new(catalog)?;
+            let offline = testing::Offline::new(catalog)?;
             // A report is still of use where the fixtures are broken.
             let fixtures = fixtures(&self.selection, &[])
                 .inspect_err(|error| report.limits.push(format!("The fixtures were not run: {error:#}")));

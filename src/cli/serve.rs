@@ -1,6 +1,5 @@
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
-use anyhow::Context;
 use clap::builder::BoolishValueParser;
 
 use super::{
@@ -14,7 +13,8 @@ use super::{
 use crate::{
     contract::Catalog,
     identity::Issuer,
-    mcp::{self, Access, Live, Scrapers, Server},
+    mcp::{self, Live, Server},
+    web::{self, Access},
 };
 
 /// Serve the tools over stdio, or over streamable HTTP
@@ -64,7 +64,7 @@ pub struct Serve {
 }
 
 fn audience(text: &str) -> Result<String, &'static str> {
-    crate::pin::web_address(text)
+    crate::author::pin::web_address(text)
         .map(|_| text.into())
         .ok_or("write this server's URL, such as https://mcp.example.com/mcp")
 }
@@ -105,27 +105,24 @@ impl Serve {
 
 pub(super) async fn serve(server: Server, http: Option<SocketAddr>, access: Access) -> Outcome {
     if let Some(address) = access.metrics {
-        let listener =
-            tokio::net::TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
-        say(format_args!("metrics are at http://{}/metrics", listener.local_addr()?));
-        let routes = mcp::health(server.live.clone(), access.issuer.clone(), Scrapers::Anyone);
-        tokio::spawn(axum::serve(listener, routes).into_future());
+        let bound = web::serve_metrics(address, server.live.clone(), &access).await?;
+        say(format_args!("metrics are at http://{bound}/metrics"));
     }
     let serving = introduce(&server, access.issuer.is_none());
     let Some(address) = http else {
         say(format_args!("{serving} on standard input and output"));
         return mcp::serve_streams(server, tokio::io::stdin(), tokio::io::stdout()).await;
     };
-    let listener = mcp::listen(address, &access).await?;
+    let listener = web::listen(address, &access).await?;
     say(format_args!("{serving} at http://{}/mcp", listener.local_addr()?));
-    mcp::serve_http(server, listener, access).await
+    web::serve(server, listener, access).await
 }
 
 /// Says what a local caller cannot use, and gives the start of the announcement.
 fn introduce(server: &Server, is_local: bool) -> String {
     let served = server.live.served();
-    let mut shown = served.entries.len();
-    for tool in served.entries.values().map(|entry| &entry.tool).filter(|_| is_local) {
+    let mut shown = served.tools().count();
+    for tool in served.tools().filter(|_| is_local) {
         let (scopes, claims) = (flags::missing_scopes(tool, &server.local), flags::missing_claims(tool, &server.local));
         if !scopes.is_empty() {
             shown -= 1;

@@ -9,8 +9,9 @@ use secrecy::ExposeSecret;
 use super::log::say;
 use crate::{
     contract::Dialect,
-    gateway::{Sealer, Shared},
+    gateway::Shared,
     observe::{Audit, Destination, Retention, Traces},
+    seal::Sealer,
     state,
     store::{Address, Store},
 };

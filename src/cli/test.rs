@@ -5,7 +5,8 @@ use serde_json::json;
 use super::{Outcome, Reported, Shell, block_on, files::replace, print};
 use crate::{
     contract::Dialect,
-    review::testing::{self, Fixture, Offline, Tested, Verdict},
+    review::tested::{self, Tested, Verdict},
+    verify::testing::{self, Fixture, Offline},
 };
 
 /// Test each contract through an MCP client against a mock; the real API is never called
@@ -58,7 +59,7 @@ impl Test {
         if let Some(path) = &self.junit {
             replace(path, testing::junit(&offline.catalog.name, &cases)?.as_bytes())?;
         }
-        let passed = testing::count(&cases, Verdict::Failed) == 0;
+        let passed = tested::count(&cases, Verdict::Failed) == 0;
         if self.json {
             print(format_args!("{:#}", json!({"ok": passed, "cases": cases})))?;
         } else {
@@ -77,5 +78,5 @@ fn show(cases: &[Tested]) -> Outcome {
             print(format_args!("  {verdict}  {}: {why}", case.title()))?;
         }
     }
-    print(format_args!("\n{}", testing::summary(cases)))
+    print(format_args!("\n{}", tested::summary(cases)))
 }

@@ -28,10 +28,10 @@ impl Tools {
         let sizes: Vec<_> = definitions.map(|definition| definition.to_string().len()).collect();
         let mut rows = vec![["TOOL", "OPERATION", "RISK", "BYTES", "SCOPES"].map(String::from)];
         for (tool, size) in catalog.tools.values().zip(&sizes) {
-            let scopes = tool.scopes.iter().map(String::as_str).collect::<Vec<_>>().join(" ");
+            let scopes = tool.policy.scopes.iter().map(String::as_str).collect::<Vec<_>>().join(" ");
             rows.push([
                 tool.name.clone(),
-                one_line(&tool.operation),
+                one_line(&tool.plan.main.operation),
                 tool.risk.to_string(),
                 format!("{size:>5}"),
                 scopes,

@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::{Outcome, Shell, block_on, count, diff::DiffFormat, files::replace, print};
 use crate::{
+    author::load::SelectionFile,
+    author::pin,
     contract::Dialect,
-    load::Source,
-    pin,
     review::{self, Accounted, Lock, inventory},
     selection::{At, Selection, replace_scalar},
     text::{one_line, sha256},
@@ -37,7 +37,7 @@ pub struct Update {
 
 impl Update {
     pub(super) fn run(self, shell: &Shell) -> Outcome {
-        let mut source = Source::open(&self.selection)?;
+        let mut source = SelectionFile::open(&self.selection)?;
         let Some((selection, _)) = source.selection() else { return shell.report(&source) };
         let document = self.fetch(&selection, shell)?;
         let mut trial = source.on_trial(document.clone());
@@ -102,7 +102,7 @@ impl Update {
         Ok(gathered.bytes)
     }
 
-    fn pin(&self, source: &Source, selection: &Selection, document: &[u8]) -> Outcome {
+    fn pin(&self, source: &SelectionFile, selection: &Selection, document: &[u8]) -> Outcome {
         let (hash, mut path) = (sha256(document), selection.spec.path.clone());
         if hash.eq_ignore_ascii_case(selection.spec.sha256.trim())
             && fs::read(source.beside(&path)).is_ok_and(|bytes| bytes == document)
@@ -147,12 +147,12 @@ fn only_in<'a>(these: &'a [Accounted], those: &[Accounted]) -> Vec<&'a Accounted
 }
 
 /// Whether another selection in the folder pins this file, and would break if it changed.
-fn is_shared(source: &Source, document: &Path, hash: &str) -> bool {
+fn is_shared(source: &SelectionFile, document: &Path, hash: &str) -> bool {
     let real = |path: &Path| path.canonicalize().ok();
     let pins = |path: PathBuf| {
         let is_selection = path.extension().is_some_and(|end| end == "yaml" || end == "yml" || end == "json");
         let is_other = is_selection && real(&path) != real(&source.path) && real(&path) != real(document);
-        let mut other = Source::open(is_other.then_some(&path)?).ok()?;
+        let mut other = SelectionFile::open(is_other.then_some(&path)?).ok()?;
         let spec = other.selection()?.0.spec;
         (real(&other.beside(&spec.path))? == real(document)? && spec.sha256 != hash).then_some(())
     };

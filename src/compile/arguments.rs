@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     contract::{
-        CLEAR_FIELDS, Check, Fill, Input as Contract, Location, Others, Place, Reading, Schema, Schemas, Source, Step,
-        Types,
+        CLEAR_FIELDS, Check, Fill, Input as Contract, Location, Others, Place, Reading, Schema, Schemas, Selector,
+        Source, Types,
     },
     selection::{At, Code, Input, OtherInputs, suggest},
 };
@@ -29,7 +29,7 @@ impl Candidate {
     pub fn wire_name(&self) -> String {
         match &self.slot.place {
             Place::Parameter(_, name) => name.clone(),
-            Place::Body(steps) => steps.0.last().map_or("body".into(), Step::key),
+            Place::Body(steps) => steps.0.last().map_or("body".into(), Selector::key),
         }
     }
 
@@ -92,8 +92,8 @@ impl<'d> Compiler<'d, '_> {
             let depth = slot.steps().0.len();
             let named: indexmap::IndexSet<_> =
                 inside.iter().filter_map(|claim| claim.slot.steps().0.get(depth).cloned()).collect();
-            let is_list = named.iter().any(|step| matches!(step, Step::Index(_)));
-            if let Some(gap) = (0..named.len()).find(|index| is_list && !named.contains(&Step::Index(*index))) {
+            let is_list = named.iter().any(|step| matches!(step, Selector::Index(_)));
+            if let Some(gap) = (0..named.len()).find(|index| is_list && !named.contains(&Selector::Index(*index))) {
                 let message = format!("nothing fills `{}.{gap}`, so the list would have a gap", slot.place);
                 self.diagnostics.add_key(Code::UnfilledPlace, &inside[0].at, message, "number its items from 0");
             }
@@ -105,7 +105,7 @@ impl<'d> Compiler<'d, '_> {
             }
             let mut whole = self.outline(&slot.schema);
             let is_left_out = |name: &String| {
-                let place = Place::Body(slot.steps().child(Step::Key(name.clone())));
+                let place = Place::Body(slot.steps().child(Selector::Key(name.clone())));
                 inside.iter().any(|claim| claim.slot.place == place && matches!(claim.filler, Filler::Nothing))
             };
             whole.required.retain(|name| !is_sent && !is_left_out(name));

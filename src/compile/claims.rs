@@ -7,7 +7,7 @@ use super::{
     slots::{Found, Request, Slot},
 };
 use crate::{
-    contract::{Check, Fill, Location, Place, Reading, Schema, Source, Step, Steps, Types, View, explain},
+    contract::{Check, FieldPath, Fill, Location, Place, Reading, Schema, Selector, Source, Types, View, explain},
     selection::{At, Code, Input, Positions},
 };
 
@@ -176,11 +176,11 @@ impl<'d> Compiler<'d, '_> {
         // A place in a branch of a union applies, and is then refused as ambiguous: left alone, the model would fill it.
         let is_in_body = match (place, &claims.request.body) {
             (Place::Body(steps), Some((_, body))) => {
-                let declared = |view: View<'_>, step: &Step| {
-                    matches!(step, Step::Index(_)) || view.names().contains(step.key().as_str())
+                let declared = |view: View<'_>, step: &Selector| {
+                    matches!(step, Selector::Index(_)) || view.names().contains(step.key().as_str())
                 };
                 (0..steps.0.len()).all(|depth| {
-                    declared(View::of(schemas, &body.schema).at(&Steps(steps.0[..depth].into())), &steps.0[depth])
+                    declared(View::of(schemas, &body.schema).at(&FieldPath(steps.0[..depth].into())), &steps.0[depth])
                 })
             }
             _ => false,
@@ -201,7 +201,7 @@ impl<'d> Compiler<'d, '_> {
         for (steps, check) in claims.request.body.iter().flat_map(|(body, _)| &body.checks) {
             let Some(choice) = &check.schema.choice else { continue };
             let is_filled = |place: Place| fills.iter().any(|fill| place.contains(&fill.place));
-            let field = |name: &String| Place::Body(steps.child(Step::Key(name.clone())));
+            let field = |name: &String| Place::Body(steps.child(Selector::Key(name.clone())));
             let object = Place::Body(steps.clone());
             if is_filled(object.clone()) && !choice.groups.iter().any(|group| group.iter().map(field).all(is_filled)) {
                 self.diagnostics.add(

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::{findings::Findings, snake_case};
 use crate::{
-    contract::{Catalog, Dialect, Location, Others, SchemaId, Source, Tool, Types},
+    contract::{Catalog, Dialect, Location, Others, Policy, SchemaId, Source, Step, Tool, Types},
     selection::{At, Code, Diagnostics},
 };
 
@@ -121,8 +121,9 @@ pub fn check(catalog: &Catalog, diagnostics: &mut Diagnostics) {
         }
         if tool.risk.is_write() {
             check_write(&mut findings, &at);
-        } else if has_writing_method(tool) {
-            let message = format!("a {} is marked `read_only`, so it is retried, and has no ledger", tool.route.method);
+        } else if has_writing_method(&tool.plan.main) {
+            let message =
+                format!("a {} is marked `read_only`, so it is retried, and has no ledger", tool.plan.main.route.method);
             findings.warn(Code::UnderstatedRisk, at.key("risk"), message, "give it the risk of what it changes");
         }
         check_lookups(&mut findings);
@@ -130,14 +131,16 @@ pub fn check(catalog: &Catalog, diagnostics: &mut Diagnostics) {
 }
 
 /// Searches are often a POST, so that method says nothing.
-fn has_writing_method(tool: &Tool) -> bool {
+fn has_writing_method(tool: &Step) -> bool {
     ["PUT", "PATCH", "DELETE"].contains(&tool.route.method.as_str())
 }
 
 fn check_lookups(findings: &mut Findings<'_>) {
     let (tool, code) = (findings.tool, Code::UnderstatedRisk);
-    for lookup in &tool.policy.lookups {
-        if has_writing_method(lookup) && !lookup.waived.contains_key(&code.to_string()) {
+    for lookup in &tool.plan.lookups {
+        if has_writing_method(lookup)
+            && !tool.policy.waived.contains_key(&Policy::lookup_waiver(&code.to_string(), &lookup.name))
+        {
             let message = format!(
                 "the lookup `{}` is a {} marked `read_only`, so it is retried, and has no ledger or confirmation",
                 lookup.name, lookup.route.method
@@ -165,7 +168,7 @@ fn check_write(findings: &mut Findings<'_>, at: &At) {
         let name = snake_case(name);
         SELECTORS.contains(&name.rsplit('_').next().unwrap_or_default().trim_end_matches('s'))
     };
-    let names_target = tool.route.fills.iter().any(|fill| {
+    let names_target = tool.plan.main.route.fills.iter().any(|fill| {
         fill.place.location() == Some(Location::Path)
             || matches!(&fill.source, Source::Argument(name) if tool.input.check.schema.required.contains(name))
     });
@@ -174,7 +177,9 @@ fn check_write(findings: &mut Findings<'_>, at: &At) {
         None if ["find_and_", "search_and_"].iter().any(|mark| tool.name.contains(mark)) => {
             "its name says that it searches".into()
         }
-        None if tool.route.method == http::Method::DELETE && !names_target => "no argument names its target".into(),
+        None if tool.plan.main.route.method == http::Method::DELETE && !names_target => {
+            "no argument names its target".into()
+        }
         None => return,
     };
     let message = format!("nobody sees which records this write will reach: {how}");

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::{Compiler, output::unknown};
 use crate::{
-    contract::{ErrorRule, Output, Place, Schema, SchemaId, Step, Steps, View},
+    contract::{ErrorRule, FieldPath, Output, Place, Schema, SchemaId, Selector, View},
     expr::{Expr, Read},
     selection::{self, At, Code, suggest},
 };
@@ -16,11 +16,11 @@ pub enum Variable {
     /// Just these fields, with anything below them.
     Fields(&'static [&'static str]),
     /// What the document says of an answer, at some steps into its body.
-    Record(Vec<SchemaId>, Steps),
+    Record(Vec<SchemaId>, FieldPath),
 }
 
 impl Variable {
-    pub const ANYTHING: Self = Self::Record(Vec::new(), Steps(Vec::new()));
+    pub const ANYTHING: Self = Self::Record(Vec::new(), FieldPath(Vec::new()));
 
     pub fn record(output: &Output) -> Self {
         match &output.from {
@@ -104,7 +104,8 @@ impl Compiler<'_, '_> {
     fn fault_in(&self, read: &Read, names: &Names<'_>) -> Option<(Code, usize, String, String)> {
         let schemas = &self.lowering.schemas;
         let below = |view: View<'_>, depth: usize| {
-            let (_, fix) = unknown(&view, &Steps(read[depth..].iter().cloned().map(Step::Key).collect()), false)?;
+            let (_, fix) =
+                unknown(&view, &FieldPath(read[depth..].iter().cloned().map(Selector::Key).collect()), false)?;
             Some((read.len(), fix))
         };
         match names.variables.get(&read[0]) {

@@ -13,7 +13,7 @@ pub(super) struct Findings<'f> {
 
 impl Findings<'_> {
     pub fn warn(&mut self, code: Code, at: At, message: String, fix: &str) {
-        if !self.tool.waived.contains_key(&code.to_string()) {
+        if !self.tool.policy.waived.contains_key(&code.to_string()) {
             self.diagnostics.add_key(code, &at, message, format!("{fix}; or add `waive: {{{code}: REASON}}`"));
         }
     }

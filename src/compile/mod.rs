@@ -4,8 +4,6 @@ mod arguments;
 mod body;
 mod claims;
 mod design_lints;
-mod draft;
-mod draft_paging;
 mod exclusions;
 mod expressions;
 mod findings;
@@ -21,6 +19,7 @@ mod review_lints;
 mod rivals;
 mod schema;
 mod slots;
+mod survey;
 mod tool;
 mod upstream;
 mod void_rules;
@@ -36,11 +35,12 @@ use serde_json::Value;
 
 use self::schema::Lowering;
 pub use self::{
-    draft::*,
+    arguments::Candidate,
     exclusions::*,
     lints::lint,
     names::*,
     review_lints::*,
+    survey::Survey,
     upstream::{base_url, fingerprint, is_secret},
 };
 use crate::{
@@ -106,14 +106,16 @@ impl<'d, 't> Compiler<'d, 't> {
         self.check_guarded_reads();
         self.check_unused_lookups();
         // Cursors and approvals know a caller by these, so switching a tool off must not change them.
-        let identity = caller_paths(tools.iter().flat_map(Tool::scoping));
+        let identity = caller_paths(tools.iter().flat_map(|tool| tool.plan.scoping()));
         tools.retain(|tool| selection.tools[&tool.name].enabled != Some(false));
         let caller_reads = caller_paths(tools.iter().flat_map(Tool::expressions));
 
         let schemas = Arc::new(std::mem::take(&mut self.lowering.schemas));
         let tools = tools.into_iter().map(|mut tool| {
             tool.schemas = schemas.clone();
-            tool.policy.lookups.iter_mut().for_each(|lookup| lookup.schemas = schemas.clone());
+            for step in tool.plan.steps_mut() {
+                step.schemas = schemas.clone();
+            }
             (tool.name.clone(), Arc::new(tool))
         });
         let catalog =

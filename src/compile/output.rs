@@ -3,8 +3,8 @@
 use super::{Compiler, schema::Direction};
 use crate::{
     contract::{
-        Answer, Check, Field, LEAST_MAX_BYTES, Location, Output, Pick, Place, Reading, Schema, Step, Steps, Types,
-        View, essence, is_json,
+        Check, DocumentedAnswer, Field, FieldPath, LEAST_MAX_BYTES, Location, Output, Pick, Place, Reading, Schema,
+        Selector, Types, View, essence, is_json,
     },
     selection::{self, At, Code, suggest},
     spec::{Operation, Response},
@@ -19,7 +19,11 @@ fn statuses(key: &str) -> Option<std::ops::RangeInclusive<u16>> {
 
 impl<'d> Compiler<'d, '_> {
     /// The successful answers, and the `Accept` header that asks for them.
-    pub(super) fn answers(&mut self, operation: &Operation<'d>, strict: bool) -> (Vec<Answer>, Option<String>) {
+    pub(super) fn answers(
+        &mut self,
+        operation: &Operation<'d>,
+        strict: bool,
+    ) -> (Vec<DocumentedAnswer>, Option<String>) {
         let mut found: Vec<_> =
             operation.responses.iter().filter_map(|each| Some((statuses(each.status)?, each))).collect();
         if found.is_empty() {
@@ -45,11 +49,16 @@ impl<'d> Compiler<'d, '_> {
         (answers, accept)
     }
 
-    fn answer(&mut self, statuses: std::ops::RangeInclusive<u16>, response: &Response<'d>, strict: bool) -> Answer {
+    fn answer(
+        &mut self,
+        statuses: std::ops::RangeInclusive<u16>,
+        response: &Response<'d>,
+        strict: bool,
+    ) -> DocumentedAnswer {
         let mut contents: Vec<_> = response.content.iter().collect();
         contents
             .sort_by_key(|content| (essence(content.media_type) != "application/json", !is_json(content.media_type)));
-        let mut answer = Answer {
+        let mut answer = DocumentedAnswer {
             statuses,
             json: None,
             other_types: Vec::new(),
@@ -79,7 +88,7 @@ impl<'d> Compiler<'d, '_> {
 
     pub(super) fn output(
         &mut self,
-        answers: Vec<Answer>,
+        answers: Vec<DocumentedAnswer>,
         operation: &Operation<'d>,
         written: &selection::Output,
         at: &At,
@@ -121,7 +130,7 @@ impl<'d> Compiler<'d, '_> {
                 if let Some((message, fix)) = unknown(&output.body(&self.lowering.schemas).at(&from), path, true) {
                     self.diagnostics.add(Code::UnknownField, &at, message, fix);
                 }
-                let has_position = path.0.iter().any(|step| matches!(step, Step::Index(_)));
+                let has_position = path.0.iter().any(|step| matches!(step, Selector::Index(_)));
                 let name = name.cloned().or_else(|| has_position.then(|| path.to_string()));
                 if !keep(&mut output.pick, name, &path.0) {
                     self.diagnostics.add(
@@ -137,7 +146,7 @@ impl<'d> Compiler<'d, '_> {
     }
 
     /// A part whose schema cannot be read has no types to check, and no `writeOnly` fields to withhold.
-    fn warn_if_unchecked(&mut self, answer: &Answer, at: &At) {
+    fn warn_if_unchecked(&mut self, answer: &DocumentedAnswer, at: &At) {
         let strict = answer.strict.as_ref().map(|check| check.schema.clone());
         let schema = strict.or_else(|| answer.json.map(|id| self.lowering.schemas[id].clone()));
         if let Some(fault) = schema.and_then(|schema| self.lowering.fault(&schema)) {
@@ -180,10 +189,10 @@ impl<'d> Compiler<'d, '_> {
 }
 
 /// The first step of a path that the document knows not to be there, with a fix.
-pub fn unknown(view: &View<'_>, path: &Steps, through_lists: bool) -> Option<(String, String)> {
+pub fn unknown(view: &View<'_>, path: &FieldPath, through_lists: bool) -> Option<(String, String)> {
     let mut view = view.clone();
     for step in &path.0 {
-        if let Step::Key(key) = step {
+        if let Selector::Key(key) = step {
             view = if through_lists { view.records() } else { view };
             let names = view.names();
             let is_free_form = view.options(Types::OBJECT).any(|object| !object.is_closed());
@@ -197,13 +206,13 @@ pub fn unknown(view: &View<'_>, path: &Steps, through_lists: bool) -> Option<(St
 }
 
 /// False if the name is taken by another path.
-fn keep(pick: &mut Pick, name: Option<String>, path: &[Step]) -> bool {
+fn keep(pick: &mut Pick, name: Option<String>, path: &[Selector]) -> bool {
     let (Pick::Fields(fields), Some(first)) = (&mut *pick, path.first()) else {
         *pick = Pick::All;
         return true;
     };
     let (from, rest) = path.split_at(if name.is_some() { path.len() } else { 1 });
-    let fresh = Field { from: Steps(from.into()), pick: Pick::Fields(Default::default()) };
+    let fresh = Field { from: FieldPath(from.into()), pick: Pick::Fields(Default::default()) };
     let field = fields.entry(name.unwrap_or_else(|| first.key())).or_insert(fresh);
     field.from.0 == from && keep(&mut field.pick, None, rest)
 }

@@ -9,8 +9,8 @@ use super::{
 };
 use crate::{
     contract::{
-        Bound, CURSOR, DEFAULT_LIMIT, LIMIT, MAX_CURSOR_CHARS, MAX_LIMIT, Output, Paging, PagingStyle, Place, Schema,
-        Source, Steps, Types, float,
+        Bound, CURSOR, DEFAULT_LIMIT, FieldPath, LIMIT, MAX_CURSOR_CHARS, MAX_LIMIT, Output, Paging, PagingStyle,
+        Place, Schema, Source, Types, float,
     },
     selection::{At, Code, Pagination, PaginationStyle as Kind},
     spec::Operation,
@@ -128,9 +128,9 @@ impl<'d> Compiler<'d, '_> {
         }
     }
 
-    fn item_field(&mut self, text: &str, output: &Output, at: &At) -> Option<Steps> {
+    fn item_field(&mut self, text: &str, output: &Output, at: &At) -> Option<FieldPath> {
         let field = if text == "item" {
-            Some(Steps::default())
+            Some(FieldPath::default())
         } else {
             text.strip_prefix("item.").and_then(|field| field.parse().ok())
         };

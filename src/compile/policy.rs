@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     contract::{
-        Allow, BUILT_IN_PROTECTIONS, Check, Output, Place, Policy, Protection, Reading, Risk, Source, Tool, Types,
+        Allow, BUILT_IN_PROTECTIONS, Check, Output, Place, Protection, Reading, Risk, Source, Step, Tool, Types,
     },
     expr::Expr,
     selection::{self, At, Code, Expression, OtherInputs, suggest},
@@ -47,14 +47,14 @@ impl<'d> Compiler<'d, '_> {
         }
     }
 
-    /// The policy, and the names that the tool's other expressions can read.
-    pub(super) fn policy<'n>(
+    /// The tool's lookups, and the names that its other expressions can read.
+    pub(super) fn lookups<'n>(
         &mut self,
         written: &selection::Tool,
         mut names: Names<'n>,
         at: &At,
-    ) -> (Policy, Names<'n>) {
-        let mut policy = Policy::default();
+    ) -> (Vec<Step>, Names<'n>) {
+        let mut lookups = Vec::new();
         for (position, name) in written.lookups.iter().enumerate() {
             let Some(lookup) = self.selection.lookups.get(name) else {
                 let fix = suggest(name, self.selection.lookups.keys().map(String::as_str));
@@ -69,19 +69,25 @@ impl<'d> Compiler<'d, '_> {
             let lookup = self.lookup(name, lookup, &names);
             names =
                 names.with(name, lookup.as_ref().map_or(Variable::ANYTHING, |lookup| Variable::record(&lookup.output)));
-            policy.lookups.extend(lookup);
+            lookups.extend(lookup);
         }
-        for (rules, at) in [(&self.selection.allow, At::top("allow")), (&written.allow, at.key("allow"))] {
-            for (position, rule) in rules.iter().enumerate() {
-                let condition = self.expression(&rule.condition, &names, &at.key(position).key("if"));
-                policy.allow.extend(condition.map(|condition| Allow { condition, otherwise: rule.otherwise.clone() }));
-            }
-        }
-        (policy, names)
+        (lookups, names)
     }
 
-    /// A lookup is a tool with no arguments of its own: its bindings read those of the tool that it serves.
-    fn lookup(&mut self, name: &str, written: &selection::Lookup, names: &Names<'_>) -> Option<Tool> {
+    /// The selection's rules, and then the tool's own.
+    pub(super) fn allow_rules(&mut self, written: &selection::Tool, names: &Names<'_>, at: &At) -> Vec<Allow> {
+        let mut allow = Vec::new();
+        for (rules, at) in [(&self.selection.allow, At::top("allow")), (&written.allow, at.key("allow"))] {
+            for (position, rule) in rules.iter().enumerate() {
+                let condition = self.expression(&rule.condition, names, &at.key(position).key("if"));
+                allow.extend(condition.map(|condition| Allow { condition, otherwise: rule.otherwise.clone() }));
+            }
+        }
+        allow
+    }
+
+    /// A lookup is a step with no arguments of its own: its bindings read those of the tool that it serves.
+    fn lookup(&mut self, name: &str, written: &selection::Lookup, names: &Names<'_>) -> Option<Step> {
         let at = &At::top("lookups").key(name);
         if !is_argument_name(name) || VARIABLES.contains(&name) || crate::expr::TYPE_NAMES.contains(&name) {
             self.diagnostics.add_key(
@@ -132,20 +138,16 @@ impl<'d> Compiler<'d, '_> {
         let fills = fills.into_iter().filter(|fill| !matches!(fill.source, Source::Argument(_))).collect();
         let base = self.base(&operation, written.url.as_deref(), at);
         let route = self.route(entry, claims, fills, base, accept, at)?;
-        Some(Tool {
+        Some(Step {
+            name: name.into(),
+            operation: entry.label.clone(),
+            risk: Risk::ReadOnly,
+            route,
+            output,
+            paging: None,
             errors: self.error_rules(&written.errors, names, at),
-            waived: self.waivers(&written.waive, at),
-            ..Tool::new(name, &entry.label, input, route, output)
+            schemas: Arc::default(),
         })
-    }
-
-    /// Lists the waivers of a tool's lookups among its own, where a reviewer reads them.
-    pub(super) fn adopt_lookup_waivers(&self, tool: &mut Tool) {
-        for lookup in &tool.policy.lookups {
-            for (code, reason) in &lookup.waived {
-                tool.waived.insert(format!("{code} in the lookup {}", lookup.name), reason.clone());
-            }
-        }
     }
 
     pub(super) fn check_unused_lookups(&mut self) {

@@ -14,7 +14,7 @@ pub fn review(catalog: &Catalog, diagnostics: &mut Diagnostics) {
     super::design_lints::check(catalog, diagnostics);
     super::void_rules::check(catalog, diagnostics);
     let binds_identity =
-        catalog.tools.values().any(|tool| tool.scoping().iter().any(|expr| expr.reads_variable("caller")));
+        catalog.tools.values().any(|tool| tool.plan.scoping().iter().any(|expr| expr.reads_variable("caller")));
     for (name, tool) in &catalog.tools {
         check_deprecation(catalog, tool, diagnostics);
         let mut findings = Findings { tool, diagnostics };
@@ -26,11 +26,16 @@ pub fn review(catalog: &Catalog, diagnostics: &mut Diagnostics) {
             let is_free =
                 schema.values.is_none() && schema.types != crate::contract::Types::BOOLEAN && !is_checked(argument);
             let is_url = schema.format.as_deref().is_some_and(|format| format.starts_with("uri"));
-            let wire =
-                tool.route.fills.iter().find(|fill| matches!(&fill.source, Source::Argument(name) if name == argument));
+            let wire = tool
+                .plan
+                .main
+                .route
+                .fills
+                .iter()
+                .find(|fill| matches!(&fill.source, Source::Argument(name) if name == argument));
             let wire = wire.and_then(|fill| looks_like(fill.place.to_string().rsplit('.').next()?));
             match looks_like(argument).or(wire).or(is_url.then_some(Kind::Url)).filter(|_| is_free) {
-                Some(Kind::Identity) if tool.output.keep_if.is_none() => {
+                Some(Kind::Identity) if tool.plan.main.output.keep_if.is_none() => {
                     warn(
                         Code::IdentityArgument,
                         at.key("input").key(argument),
@@ -115,13 +120,13 @@ pub fn looks_like(name: &str) -> Option<Kind> {
 
 /// A path argument that nothing ties to the caller. A bound header does not count: many APIs ignore it on a read by id.
 fn unchecked_id(tool: &Tool) -> Option<&str> {
-    let in_path = || tool.route.fills.iter().filter(|fill| fill.place.location() == Some(Location::Path));
-    let checks = tool.with_lookups().filter_map(|each| each.output.keep_if.as_ref());
+    let in_path = || tool.plan.main.route.fills.iter().filter(|fill| fill.place.location() == Some(Location::Path));
+    let checks = tool.plan.steps().filter_map(|each| each.output.keep_if.as_ref());
     let reads_record = |rule: &&crate::contract::Allow| {
-        !rule.is_void_for(tool) && rule.condition.reads().iter().any(|read| read[0] != "caller")
+        !tool.voids(rule) && rule.condition.reads().iter().any(|read| read[0] != "caller")
     };
     let mut checks = checks.chain(tool.policy.allow.iter().filter(reads_record).map(|rule| &rule.condition));
-    let is_scoped = tool.with_lookups().flat_map(|each| &each.route.fills).any(|fill| {
+    let is_scoped = tool.plan.steps().flat_map(|each| &each.route.fills).any(|fill| {
         fill.place.location() == Some(Location::Path)
             && matches!(&fill.source, Source::Bound(expr, _) if expr.reads_variable("caller"))
     });

@@ -3,7 +3,8 @@
 use super::Compiler;
 use crate::{
     contract::{
-        Body, BodyFormat, Location, Others, Parameter, Place, Schema, Schemas, Step, Steps, Style, Types, admits,
+        Body, BodyFormat, FieldPath, Location, Others, Parameter, Place, Schema, Schemas, Selector, Style, Types,
+        admits,
     },
     selection::{At, Code, suggest},
     spec::Operation,
@@ -78,17 +79,17 @@ impl Request {
 }
 
 impl Slot {
-    pub fn steps(&self) -> Steps {
-        if let Place::Body(steps) = &self.place { steps.clone() } else { Steps::default() }
+    pub fn steps(&self) -> FieldPath {
+        if let Place::Body(steps) = &self.place { steps.clone() } else { FieldPath::default() }
     }
 
-    pub fn child(&self, schemas: &Schemas, step: &Step) -> Option<Self> {
+    pub fn child(&self, schemas: &Schemas, step: &Selector) -> Option<Self> {
         let (schema, key) = (&self.schema, step.key());
         let id = match (step, schema.properties.get(&key), schema.others) {
-            (Step::Index(index), ..) if schema.types.has(Types::ARRAY) => {
+            (Selector::Index(index), ..) if schema.types.has(Types::ARRAY) => {
                 schema.prefix_items.get(*index).copied().or(schema.items).unwrap_or(Schemas::ANY)
             }
-            (Step::Index(_), ..) => return None,
+            (Selector::Index(_), ..) => return None,
             _ if !schema.types.has(Types::OBJECT) || schema.withheld.contains(&key) => return None,
             (_, Some(id), _) => *id,
             (_, None, Others::Allowed(id)) => id,
@@ -102,7 +103,7 @@ impl Slot {
     /// The declared fields, and those that are required without being declared.
     pub fn fields(&self, schemas: &Schemas) -> Vec<Self> {
         let names: indexmap::IndexSet<_> = self.schema.properties.keys().chain(&self.schema.required).collect();
-        names.into_iter().filter_map(|name| self.child(schemas, &Step::Key(name.clone()))).collect()
+        names.into_iter().filter_map(|name| self.child(schemas, &Selector::Key(name.clone()))).collect()
     }
 }
 
@@ -196,7 +197,8 @@ impl<'d> Compiler<'d, '_> {
                 .map(|value| (property.clone(), value)),
             None => branch.properties.iter().find_map(named),
         };
-        request.tag = tag.map(|(property, value)| (Place::Body(Steps(vec![Step::Key(property)])), value.clone()));
+        request.tag =
+            tag.map(|(property, value)| (Place::Body(FieldPath(vec![Selector::Key(property)])), value.clone()));
         request.body.as_mut()?.1.schema = branch;
         Some(())
     }

@@ -1,5 +1,7 @@
 //! One entry of `tools` → its contract.
 
+use std::sync::{Arc, OnceLock};
+
 use indexmap::IndexMap;
 use serde_json::Value;
 
@@ -15,7 +17,7 @@ use super::{
     upstream::{fingerprint, is_secret},
 };
 use crate::{
-    contract::{BaseUrl, Dialect, Fill, Place, Risk, Route, Source, Tool, caller_paths_in},
+    contract::{BaseUrl, Dialect, Fill, Place, Plan, Policy, Risk, Route, Source, Step, Tool, caller_paths_in},
     selection::{self, At, Code, Expression, suggest},
     spec::{Entry, Operation, server_url},
 };
@@ -81,7 +83,8 @@ impl<'d, 't> Compiler<'d, 't> {
                 }
             }
         }
-        let (policy, names) = self.policy(written, Names::new(name, &input.check.schema), at);
+        let (lookups, names) = self.lookups(written, Names::new(name, &input.check.schema), at);
+        let allow = self.allow_rules(written, &names, at);
         claims.bindings.iter().for_each(|(expr, at)| self.check_reads(expr, &names, at));
         self.keep_if(&mut output, &written.output, &names, at);
         if risk.is_write() && written.output.keep_if.is_some() {
@@ -98,39 +101,64 @@ impl<'d, 't> Compiler<'d, 't> {
         let route = self.route(entry, claims, fills, base, accept, at)?;
         let protect =
             [self.protections(&self.selection.protect, &At::default()), self.protections(&written.protect, at)];
-        let mut tool = Tool {
-            description,
-            summary: operation.summary.into(),
-            deprecated: written.deprecated.clone(),
-            version: written.version.as_ref().map_or(semver::Version::new(1, 0, 0), |version| version.0.clone()),
-            owner: written.owner.clone().or(self.selection.owner.clone()),
+        let main = Step {
+            name: name.into(),
+            operation: entry.label.clone(),
             risk,
-            scopes: written.scopes.iter().cloned().collect(),
+            route,
+            output,
             paging,
             errors: self.error_rules(&written.errors, &names, at),
+            schemas: Arc::default(),
+        };
+        let plan = Plan { lookups, main };
+        let checks = plan.scoping().into_iter().chain(allow.iter().map(|rule| &rule.condition));
+        let needs = caller_paths_in(&checks.flat_map(|expr| expr.required_reads()).collect::<Vec<_>>());
+        let sensitive =
+            written.input.iter().filter(|(_, input)| input.as_ref().is_some_and(selection::Input::is_sensitive));
+        let policy = Policy {
+            scopes: written.scopes.iter().cloned().collect(),
             rate: self.call_rate(written.rate, &at.key("rate")),
-            policy,
+            allow,
             confirm: self.confirm(written.confirm.as_ref(), risk, &names, at),
             spend: written.spend.as_ref().and_then(|spend| self.spend(spend, &names, at)),
             idempotency,
-            sensitive: written
-                .input
-                .iter()
-                .filter(|(_, input)| input.as_ref().is_some_and(selection::Input::is_sensitive))
-                .map(|(name, _)| name.clone())
-                .collect(),
+            sensitive: sensitive.map(|(name, _)| name.clone()).collect(),
             protect: protect.concat().into(),
-            waived: self.waivers(&written.waive, at),
-            ..Tool::new(name, &entry.label, input, route, output)
+            needs,
+            waived: self.all_waivers(written, &plan, at),
         };
-        let checks = tool.scoping().into_iter().chain(tool.policy.allow.iter().map(|rule| &rule.condition));
-        tool.needs = caller_paths_in(&checks.flat_map(|expr| expr.required_reads()).collect::<Vec<_>>());
-        self.adopt_lookup_waivers(&mut tool);
+        let tool = Tool {
+            name: name.into(),
+            description,
+            summary: operation.summary.into(),
+            version: written.version.as_ref().map_or(semver::Version::new(1, 0, 0), |version| version.0.clone()),
+            owner: written.owner.clone().or(self.selection.owner.clone()),
+            deprecated: written.deprecated.clone(),
+            risk,
+            input,
+            // Filled in once every tool has been compiled.
+            schemas: Arc::default(),
+            policy,
+            plan,
+            hash: OnceLock::new(),
+        };
         self.check_placeless(&tool, placeless, at);
         Some(tool)
     }
 
-    pub(super) fn waivers(&mut self, written: &IndexMap<String, String>, at: &At) -> IndexMap<String, String> {
+    /// The tool's waivers, and after them those of its lookups, where a reviewer reads them.
+    fn all_waivers(&mut self, written: &selection::Tool, plan: &Plan, at: &At) -> IndexMap<String, String> {
+        let mut waived = self.waivers(&written.waive, at);
+        for Step { name, .. } in &plan.lookups {
+            for (code, reason) in self.waivers(&self.selection.lookups[name].waive, &At::top("lookups").key(name)) {
+                waived.insert(Policy::lookup_waiver(&code, name), reason);
+            }
+        }
+        waived
+    }
+
+    fn waivers(&mut self, written: &IndexMap<String, String>, at: &At) -> IndexMap<String, String> {
         let codes: Vec<_> = Code::WAIVABLE.iter().map(Code::to_string).collect();
         for (code, reason) in written {
             let at = at.key("waive").key(code);

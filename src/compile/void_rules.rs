@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{findings::Findings, snake_case};
 use crate::{
-    contract::{Catalog, Fill, Place, SchemaId, Source, Step, Tool, View},
+    contract::{Catalog, Fill, Place, SchemaId, Selector, Source, Tool, View},
     expr::Expr,
     selection::{At, Code, Diagnostics},
 };
@@ -71,7 +71,7 @@ fn guarded_places(catalog: &Catalog) -> HashMap<Asked<'_>, Vec<&Place>> {
 fn ways(tool: &Tool) -> Vec<Way<'_>> {
     let arguments = &tool.input.check.schema.properties;
     let mut ways = Vec::new();
-    for Fill { place, source } in tool.with_lookups().flat_map(|each| &each.route.fills) {
+    for Fill { place, source } in tool.plan.steps().flat_map(|each| &each.route.fills) {
         let source = if let Source::AsText(inner) = source { inner } else { source };
         match source {
             Source::Argument(name) => ways.push(Way { argument: name, place, schema: arguments.get(name).copied() }),
@@ -108,7 +108,7 @@ fn last_name(place: &Place) -> Option<String> {
     match place {
         Place::Parameter(_, name) => Some(snake_case(name)),
         Place::Body(steps) => {
-            steps.0.iter().rfind(|step| matches!(step, Step::Key(_))).map(|key| snake_case(&key.key()))
+            steps.0.iter().rfind(|step| matches!(step, Selector::Key(_))).map(|key| snake_case(&key.key()))
         }
     }
 }

@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
+use super::{FieldPath, Selector};
+use crate::expr::{Expr, Read};
+
 #[derive(Debug, Clone)]
 pub struct Caller {
     /// What cursors, rates and records are bound to. A subject is unique only within its issuer.
@@ -46,7 +49,7 @@ impl Caller {
     }
 
     /// Who this is, with the given parts of `caller`. It stays the same when the token is renewed.
-    pub fn identity(&self, paths: &[super::Steps]) -> Value {
+    pub fn identity(&self, paths: &[FieldPath]) -> Value {
         let facts = if paths.is_empty() { Value::Null } else { self.lasting() };
         json!([
             self.id,
@@ -55,9 +58,21 @@ impl Caller {
     }
 
     /// The caller in a few words, for a person who approves or settles a write.
-    pub fn label(&self, paths: &[super::Steps]) -> String {
+    pub fn label(&self, paths: &[FieldPath]) -> String {
         let claims =
             paths.iter().filter_map(|path| Some(format!(" {}={}", path.0.get(1)?.key(), path.get(&self.facts)?)));
         self.facts["subject"].as_str().unwrap_or("local").to_owned() + &claims.collect::<String>()
     }
+}
+
+/// The parts of `caller` that expressions read, each down to one claim.
+pub fn caller_paths<'e>(expressions: impl IntoIterator<Item = &'e Expr>) -> Vec<FieldPath> {
+    caller_paths_in(expressions.into_iter().flat_map(Expr::reads))
+}
+
+/// The parts of `caller` among these reads, each down to one claim.
+pub fn caller_paths_in<'r>(reads: impl IntoIterator<Item = &'r Read>) -> Vec<FieldPath> {
+    let reads = reads.into_iter().filter(|read| read[0] == "caller");
+    let paths: BTreeSet<_> = reads.map(|read| &read[1..read.len().min(3)]).collect();
+    paths.into_iter().map(|path| FieldPath(path.iter().cloned().map(Selector::Key).collect())).collect()
 }

@@ -28,7 +28,7 @@ impl Tool {
                 "openWorldHint": matches!(self.risk, Risk::WriteExternal | Risk::HumanFacing),
             },
             "_meta": {"strait/contract": {
-                "operation": self.operation,
+                "operation": self.plan.main.operation,
                 "version": self.version,
                 "risk": self.risk,
                 "owner": self.owner,
@@ -42,7 +42,7 @@ impl Tool {
 
     /// Admits failures too, because some clients check those against it.
     fn output_schema(&self) -> Value {
-        let output = &self.output;
+        let output = &self.plan.main.output;
         let is_json_only = output.answers.iter().all(|answer| answer.other_types.is_empty());
         let data = match &output.from {
             Place::Parameter(..) => json!({"type": ["string", "null"]}),
@@ -61,7 +61,7 @@ impl Tool {
             },
             "required": ["meta"],
         });
-        if self.paging.is_some() {
+        if self.plan.main.paging.is_some() {
             schema["properties"]["next_cursor"] = json!({"type": "string"});
         }
         schema
@@ -111,10 +111,10 @@ fn shape(view: &View<'_>, pick: &Pick, level: Level) -> Value {
 }
 
 /// The shape of the value at a path that may pass through lists.
-fn renamed(view: &View<'_>, steps: &[super::Step], pick: &Pick) -> Value {
+fn renamed(view: &View<'_>, steps: &[super::Selector], pick: &Pick) -> Value {
     match steps {
         [] => shape(view, pick, Level::Field),
-        [super::Step::Key(_), ..] if view.types().is(Types::ARRAY) && !view.items().types().has(Types::ARRAY) => {
+        [super::Selector::Key(_), ..] if view.types().is(Types::ARRAY) && !view.items().types().has(Types::ARRAY) => {
             json!({"type": ["array", "null"], "items": renamed(&view.items(), steps, pick)})
         }
         [step, rest @ ..]
@@ -123,7 +123,7 @@ fn renamed(view: &View<'_>, steps: &[super::Step], pick: &Pick) -> Value {
                 || view.step(step).types().is(Types::ARRAY) =>
         {
             match (step, view.types().is(Types::ARRAY)) {
-                (super::Step::Key(_), true) => json!({}),
+                (super::Selector::Key(_), true) => json!({}),
                 _ => renamed(&view.step(step), rest, pick),
             }
         }

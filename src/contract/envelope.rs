@@ -125,9 +125,6 @@ pub struct Success {
     /// Travels beside the envelope, as MCP image content.
     #[serde(skip)]
     pub image: Option<Image>,
-    /// Stands for `data`: compact JSON that is known to fit, and to omit nothing.
-    #[serde(skip)]
-    pub text: Option<Vec<u8>>,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -152,10 +149,10 @@ pub fn new_id() -> String {
 }
 
 impl Meta {
-    pub fn new(tool: &super::Tool) -> Self {
+    pub fn new(tool: &super::Tool, request_id: String) -> Self {
         Self {
-            source: crate::text::shorten(&tool.operation, 240),
-            request_id: new_id(),
+            source: crate::text::shorten(&tool.plan.main.operation, 240),
+            request_id,
             version: tool.version.to_string(),
             deprecated: tool.deprecated.clone(),
             ..Self::default()
@@ -169,17 +166,6 @@ pub struct Envelope {
     pub notice: Option<String>,
     pub outcome: Result<Success, Failure>,
     pub meta: Meta,
-}
-
-impl Envelope {
-    pub fn to_bytes(&self) -> serde_json::Result<Vec<u8>> {
-        match &self.outcome {
-            Ok(Success { text: Some(data), .. }) => {
-                Ok([&br#"{"data":"#[..], data, br#","meta":"#, &serde_json::to_vec(&self.meta)?, b"}"].concat())
-            }
-            _ => serde_json::to_vec(self),
-        }
-    }
 }
 
 impl Serialize for Envelope {

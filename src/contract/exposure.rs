@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
-use super::{Field, Others, Pick, Step, Steps, Tool, Types, View};
+use super::{Field, FieldPath, Others, Pick, Selector, Step, Tool, Types, View};
 
 /// Past these, an answer's fields are not listed. All of them are exposed whatever the document says.
 const MAX_FIELDS: usize = 400;
@@ -101,24 +101,23 @@ fn named_types(text: &str) -> Result<Types, String> {
 }
 
 impl Tool {
-    pub fn data(&self) -> View<'_> {
-        self.output.body(&self.schemas).at(&self.output.steps())
-    }
-
     /// The document's type for each field of a record that a rule reads, or none if it has no such field.
     pub fn fields_read(&self) -> BTreeMap<String, Option<String>> {
         let mut found = BTreeMap::new();
-        let own = self.expressions().into_iter().map(|expr| (expr, self));
-        let of_lookups =
-            self.policy.lookups.iter().filter_map(|lookup| Some((lookup.output.keep_if.as_ref()?, lookup)));
-        let is_lookups = |expr| of_lookups.clone().any(|(theirs, _)| std::ptr::eq(theirs, expr));
-        for (expr, owner) in own.filter(|(expr, _)| !is_lookups(*expr)).chain(of_lookups.clone()) {
+        for expr in self.expressions() {
+            // In a lookup's `keep_if`, `item` is that lookup's record. Anywhere else it is the main step's.
+            let is_its = |lookup: &&Step| lookup.output.keep_if.as_ref().is_some_and(|own| std::ptr::eq(own, expr));
+            let item = match self.plan.lookups.iter().find(is_its) {
+                Some(lookup) => (lookup.name.as_str(), lookup),
+                None => ("item", &self.plan.main),
+            };
             for read in expr.reads().iter().filter(|read| read.len() > 1) {
-                let lookup =
-                    self.policy.lookups.iter().find(|lookup| lookup.name == read[0] && lookup.output.pick == Pick::All);
-                let Some(source) = lookup.or((read[0] == "item").then_some(owner)) else { continue };
-                let name = if std::ptr::eq(source, self) { "item" } else { &source.name };
-                let view = read[1..].iter().try_fold(source.data(), |view, key| step_into(view, key));
+                let (name, step) = match self.plan.lookups.iter().find(|lookup| lookup.name == read[0]) {
+                    Some(lookup) if lookup.output.pick == Pick::All => (lookup.name.as_str(), lookup),
+                    None if read[0] == "item" => item,
+                    _ => continue,
+                };
+                let view = read[1..].iter().try_fold(step.data(), |view, key| step_into(view, key));
                 found.insert(format!("{name}.{}", read[1..].join(".")), view.map(|view| type_name(view.types())));
             }
         }
@@ -131,7 +130,7 @@ fn step_into<'s>(view: View<'s>, key: &str) -> Option<View<'s>> {
     (view.names().is_empty() || view.names().contains(key) || view.withholds(key)).then(|| view.property(key))
 }
 
-fn withheld(tool: &Tool, path: &str, view: &View<'_>) -> BTreeSet<String> {
+fn withheld(step: &Step, path: &str, view: &View<'_>) -> BTreeSet<String> {
     let (mut found, mut seen) = (BTreeSet::new(), HashSet::new());
     let mut next = VecDeque::from_iter(view.options(Types::ANY).map(|schema| (path.to_owned(), schema)));
     while let Some((path, schema)) = next.pop_front() {
@@ -142,9 +141,9 @@ fn withheld(tool: &Tool, path: &str, view: &View<'_>) -> BTreeSet<String> {
         let other = if let Others::Allowed(id) = schema.others { Some(("*", id)) } else { None };
         let mut named: Vec<_> = schema.properties.iter().map(|(name, id)| (name.as_str(), *id)).chain(other).collect();
         named.sort_by_key(|(name, _)| *name);
-        let inner = schema.branches.iter().chain(schema.items.map(|id| &tool.schemas[id]));
+        let inner = schema.branches.iter().chain(schema.items.map(|id| &step.schemas[id]));
         next.extend(inner.map(|schema| (path.clone(), schema)));
-        next.extend(named.into_iter().map(|(name, id)| (format!("{path}.{name}"), &tool.schemas[id])));
+        next.extend(named.into_iter().map(|(name, id)| (format!("{path}.{name}"), &step.schemas[id])));
     }
     found
 }
@@ -159,12 +158,12 @@ struct Pending<'t> {
     depth: usize,
 }
 
-pub fn of(tool: &Tool) -> Exposure {
+pub fn of(step: &Step) -> Exposure {
     let mut exposure = Exposure::default();
     let mut next = VecDeque::new();
-    if tool.output.from.location().is_none() {
-        let pick = &tool.output.pick;
-        next.push_back(Pending { path: "data".into(), view: tool.data(), pick, origin: None, depth: 0 });
+    if step.output.from.location().is_none() {
+        let pick = &step.output.pick;
+        next.push_back(Pending { path: "data".into(), view: step.data(), pick, origin: None, depth: 0 });
     }
     while let Some(Pending { path, view, pick, origin, depth }) = next.pop_front() {
         let records = view.records();
@@ -183,7 +182,7 @@ pub fn of(tool: &Tool) -> Exposure {
             }
             Pick::All => {
                 if depth == 0 && (path == "data" || records.types().has(Types::OBJECT)) {
-                    exposure.withheld.extend(withheld(tool, &path, &view));
+                    exposure.withheld.extend(withheld(step, &path, &view));
                     exposure.whole.insert(path.clone());
                 }
                 let mut names = records.names();
@@ -204,10 +203,10 @@ pub fn of(tool: &Tool) -> Exposure {
 }
 
 /// Follows a path on which a name applies to each record of a list.
-fn through_lists<'s>(start: &View<'s>, path: &Steps) -> View<'s> {
+fn through_lists<'s>(start: &View<'s>, path: &FieldPath) -> View<'s> {
     let mut view = start.clone();
-    for step in &path.0 {
-        view = if matches!(step, Step::Key(_)) { view.records().step(step) } else { view.step(step) };
+    for selector in &path.0 {
+        view = if matches!(selector, Selector::Key(_)) { view.records().step(selector) } else { view.step(selector) };
     }
     view
 }

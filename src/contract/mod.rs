@@ -35,7 +35,9 @@ pub(crate) use written_as_text;
 
 mod caller;
 mod card;
+mod catalog;
 mod definition;
+mod deprecated;
 mod dialect;
 mod digest;
 mod envelope;
@@ -47,11 +49,15 @@ mod media;
 mod output;
 mod paging;
 mod place;
+mod plan;
 mod policy;
+mod protection;
 mod rate;
 mod record;
 mod request;
+mod risk;
 mod schema;
+mod secrets;
 mod shown;
 mod tool;
 mod upstream;
@@ -61,7 +67,9 @@ mod writes;
 
 pub use self::{
     caller::*,
+    catalog::*,
     definition::*,
+    deprecated::*,
     dialect::*,
     digest::digest,
     envelope::*,
@@ -72,11 +80,15 @@ pub use self::{
     output::*,
     paging::*,
     place::*,
+    plan::*,
     policy::*,
+    protection::*,
     rate::*,
     record::pruned,
     request::*,
+    risk::*,
     schema::*,
+    secrets::*,
     tool::*,
     upstream::*,
     validator::*,

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::{Check, ErrorCode, Place, SchemaId, Schemas, Steps, View};
+use super::{Check, ErrorCode, FieldPath, Place, SchemaId, Schemas, View};
 use crate::expr::Expr;
 
 /// About 6,000 tokens, a quarter of what Claude Code takes in one result.
@@ -25,11 +25,11 @@ pub struct Output {
     pub keep_if: Option<Expr>,
     pub max_bytes: usize,
     /// The successful answers that the document describes, the main one first.
-    pub answers: Vec<Answer>,
+    pub answers: Vec<DocumentedAnswer>,
 }
 
 #[derive(Debug)]
-pub struct Answer {
+pub struct DocumentedAnswer {
     pub statuses: std::ops::RangeInclusive<u16>,
     pub json: Option<SchemaId>,
     /// The media types other than JSON.
@@ -48,22 +48,22 @@ pub enum Pick {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Field {
-    pub from: Steps,
+    pub from: FieldPath,
     pub pick: Pick,
 }
 
 impl Output {
-    pub fn new(answers: Vec<Answer>) -> Self {
+    pub fn new(answers: Vec<DocumentedAnswer>) -> Self {
         Self { from: Place::BODY, pick: Pick::All, keep_if: None, max_bytes: DEFAULT_MAX_BYTES, answers }
     }
 
     /// The way to the data in the body.
-    pub fn steps(&self) -> Steps {
-        if let Place::Body(steps) = &self.from { steps.clone() } else { Steps::default() }
+    pub fn data_path(&self) -> FieldPath {
+        if let Place::Body(steps) = &self.from { steps.clone() } else { FieldPath::default() }
     }
 
     /// Live APIs answer with statuses that their documents leave out; those are read as the main answer.
-    pub fn answer(&self, status: u16) -> Option<&Answer> {
+    pub fn answer(&self, status: u16) -> Option<&DocumentedAnswer> {
         self.answers.iter().find(|answer| answer.statuses.contains(&status)).or(self.answers.first())
     }
 

@@ -1,6 +1,6 @@
 //! How an API pages a list, behind the `limit` and `cursor` that every paged tool has.
 
-use super::{Place, Steps};
+use super::{FieldPath, Place};
 
 pub const LIMIT: &str = "limit";
 pub const CURSOR: &str = "cursor";
@@ -23,7 +23,7 @@ pub enum PagingStyle {
     Cursor { next: Place },
     Page { start: u64 },
     Offset { start: u64 },
-    LastId { next: Steps },
+    LastId { next: FieldPath },
     Link { next: Place },
     Slice,
 }

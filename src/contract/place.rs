@@ -24,12 +24,12 @@ impl Location {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Step {
+pub enum Selector {
     Key(String),
     Index(usize),
 }
 
-impl Step {
+impl Selector {
     pub fn key(&self) -> String {
         match self {
             Self::Key(key) => key.clone(),
@@ -40,10 +40,10 @@ impl Step {
 
 /// A route into a JSON value.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct Steps(pub Vec<Step>);
+pub struct FieldPath(pub Vec<Selector>);
 
-impl Steps {
-    pub fn child(&self, step: Step) -> Self {
+impl FieldPath {
+    pub fn child(&self, step: Selector) -> Self {
         Self(self.0.iter().cloned().chain([step]).collect())
     }
 
@@ -53,22 +53,22 @@ impl Steps {
 
     pub fn get<'v>(&self, value: &'v Value) -> Option<&'v Value> {
         self.0.iter().try_fold(value, |value, step| match step {
-            Step::Index(index) if value.is_array() => value.get(index),
-            Step::Index(index) => value.get(index.to_string()),
-            Step::Key(key) => value.get(key),
+            Selector::Index(index) if value.is_array() => value.get(index),
+            Selector::Index(index) => value.get(index.to_string()),
+            Selector::Key(key) => value.get(key),
         })
     }
 
     pub fn get_mut<'v>(&self, value: &'v mut Value) -> Option<&'v mut Value> {
         self.0.iter().try_fold(value, |value, step| match step {
-            Step::Index(index) if value.is_array() => value.get_mut(index),
-            Step::Index(index) => value.get_mut(index.to_string()),
-            Step::Key(key) => value.get_mut(key),
+            Selector::Index(index) if value.is_array() => value.get_mut(index),
+            Selector::Index(index) => value.get_mut(index.to_string()),
+            Selector::Key(key) => value.get_mut(key),
         })
     }
 }
 
-impl FromStr for Steps {
+impl FromStr for FieldPath {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -78,13 +78,13 @@ impl FromStr for Steps {
             let end = if rest.starts_with('"') {
                 let mut quoted = serde_json::Deserializer::from_str(rest).into_iter();
                 let key = quoted.next().and_then(Result::ok);
-                steps.push(Step::Key(key.ok_or(format!("`{text}` has an unclosed quote"))?));
+                steps.push(Selector::Key(key.ok_or(format!("`{text}` has an unclosed quote"))?));
                 quoted.byte_offset()
             } else {
                 let end = rest.find('.').unwrap_or(rest.len());
                 steps.push(match &rest[..end] {
                     "" => return Err(format!("`{text}` has an empty part; write names joined by dots")),
-                    name => index(name).map_or_else(|| Step::Key(name.into()), Step::Index),
+                    name => index(name).map_or_else(|| Selector::Key(name.into()), Selector::Index),
                 });
                 end
             };
@@ -102,12 +102,12 @@ fn index(name: &str) -> Option<usize> {
     name.parse().ok().filter(|index: &usize| *index <= 1_000 && index.to_string() == name)
 }
 
-impl fmt::Display for Steps {
+impl fmt::Display for FieldPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, step) in self.0.iter().enumerate() {
             f.write_str(if position == 0 { "" } else { "." })?;
             match step {
-                Step::Key(key) if key.is_empty() || key.contains(['.', '"']) || index(key).is_some() => {
+                Selector::Key(key) if key.is_empty() || key.contains(['.', '"']) || index(key).is_some() => {
                     write!(f, "{}", Value::from(key.as_str()))?;
                 }
                 step => f.write_str(&step.key())?,
@@ -120,11 +120,11 @@ impl fmt::Display for Steps {
 #[derive(Debug, Clone, Eq)]
 pub enum Place {
     Parameter(Location, String),
-    Body(Steps),
+    Body(FieldPath),
 }
 
 impl Place {
-    pub const BODY: Self = Self::Body(Steps(Vec::new()));
+    pub const BODY: Self = Self::Body(FieldPath(Vec::new()));
 
     pub fn header(name: &str) -> Self {
         Self::Parameter(Location::Header, name.into())
@@ -198,7 +198,7 @@ impl fmt::Display for Place {
 }
 
 written_as_text!(Place, "a place, such as `query.sort` or `body.a.b`");
-written_as_text!(Steps, "a dotted path, such as `customer.name`");
+written_as_text!(FieldPath, "a dotted path, such as `customer.name`");
 
 #[cfg(test)]
 mod tests {

@@ -1,20 +1,28 @@
-//! The rules that a call must pass, and the text that must not cross in either direction.
+//! What a call must pass before its plan may run.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, sync::Arc};
 
-use regex::Regex;
-use serde_json::Value;
+use indexmap::IndexMap;
 
-use super::{Tool, card};
+use super::{Confirm, FieldPath, Idempotency, Protection, Rate, Spend, Summary};
 use crate::expr::Expr;
 
-pub const MASK: &str = "[masked]";
-
-#[derive(Debug, Default)]
+/// The guards of one tool.
+#[derive(Debug)]
 pub struct Policy {
-    /// Reads to make first, in order. Each is known to expressions by its name.
-    pub lookups: Vec<Tool>,
+    pub scopes: BTreeSet<String>,
+    pub rate: Option<Rate>,
     pub allow: Vec<Allow>,
+    pub confirm: Option<Confirm>,
+    pub spend: Option<Spend>,
+    pub idempotency: Idempotency,
+    /// The arguments that the audit log masks.
+    pub sensitive: BTreeSet<String>,
+    pub protect: Arc<[Protection]>,
+    /// The parts of `caller` without which every call would be refused.
+    pub needs: Vec<FieldPath>,
+    /// The reason for each lint that does not apply.
+    pub waived: IndexMap<String, String>,
 }
 
 /// A rule that a call must pass, with the words of its refusal.
@@ -24,91 +32,23 @@ pub struct Allow {
     pub otherwise: Option<String>,
 }
 
-impl Allow {
-    /// The arguments that the rule asks for and the tool does not take, as a top-level rule may.
-    pub fn absent_arguments(&self, tool: &Tool) -> Vec<String> {
-        let mut names = self.condition.asked_arguments();
-        names.retain(|name| !tool.input.check.schema.properties.contains_key(name));
-        names
+impl Policy {
+    /// The key in `waived` of a waiver that stands on a lookup.
+    pub fn lookup_waiver(code: &str, lookup: &str) -> String {
+        format!("{code} in the lookup {lookup}")
     }
 
-    /// Whether the rule can refuse no call of the tool, for lack of those arguments.
-    pub fn is_void_for(&self, tool: &Tool) -> bool {
-        let absent = self.absent_arguments(tool);
-        !absent.is_empty() && self.condition.holds_without(&absent)
-    }
-}
-
-/// A kind of text that is refused in arguments, and masked in all that leaves Strait.
-#[derive(Debug, Clone)]
-pub struct Protection {
-    pub name: String,
-    pub pattern: Regex,
-    /// No pattern can test a check digit, so `card` finds these. Their pattern only names them in the lock.
-    pub(super) is_card: bool,
-}
-
-pub const BUILT_IN_PROTECTIONS: [(&str, &str); 3] = [
-    (
-        "card_number",
-        r"(?-u:\b)(?:[3-6][0-9]|2[2-7])[0-9]{2}(?:(?:[ -]?[0-9]{4}){3}|[ -]?[0-9]{6}[ -]?[0-9]{3,5})(?-u:\b)",
-    ),
-    (
-        "private_key",
-        r"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----|$)",
-    ),
-    (
-        "access_token",
-        concat!(
-            r"(?-u)\b(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|gh[pousr]_\w{30,}|github_pat_\w{20,}|glpat-[\w-]{20,}|xox[abeprs]-[\w-]{10,}",
-            r"|[sr]k_(?:live|test)_\w{16,}|sk-[\w-]{20,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{35}|ya29\.[\w-]{20,}|npm_\w{36}",
-            r"|[Bb]earer +[\w.~+/-]{20,}=*)"
-        ),
-    ),
-];
-
-impl Protection {
-    pub fn new(name: &str, pattern: &str) -> Result<Self, regex::Error> {
-        Ok(Self { name: name.into(), pattern: Regex::new(pattern)?, is_card: pattern == BUILT_IN_PROTECTIONS[0].1 })
-    }
-
-    pub fn is_in(&self, text: &str) -> bool {
-        match self.is_card {
-            true => card::find_all(text).next().is_some(),
-            false => self.pattern.find_iter(text).any(|found| !found.is_empty()),
+    pub fn expressions(&self) -> Vec<&Expr> {
+        let mut all = Vec::from_iter(self.allow.iter().map(|rule| &rule.condition));
+        if let Some(spend) = &self.spend {
+            all.push(&spend.amount);
         }
-    }
-
-    /// Where it is in a text.
-    pub fn spans(&self, text: &str) -> Vec<Range<usize>> {
-        match self.is_card {
-            true => card::find_all(text).collect(),
-            false => self.pattern.find_iter(text).map(|found| found.range()).filter(|span| !span.is_empty()).collect(),
+        if let Some(confirm) = &self.confirm {
+            all.extend(&confirm.condition);
+            if let Some(Summary::Computed(summary)) = &confirm.summary {
+                all.push(summary);
+            }
         }
+        all
     }
-
-    pub fn is_in_value(&self, value: &Value) -> bool {
-        match value {
-            Value::String(text) => self.is_in(text),
-            Value::Number(number) => self.is_in(&number.to_string()),
-            Value::Array(items) => items.iter().any(|item| self.is_in_value(item)),
-            Value::Object(fields) => fields.iter().any(|(name, field)| self.is_in(name) || self.is_in_value(field)),
-            Value::Null | Value::Bool(_) => false,
-        }
-    }
-}
-
-/// The text with a mask over each span, and one mask over spans that overlap.
-///
-/// All spans are found before any is masked. Otherwise one mask could break another's match, and leave the rest to see.
-pub fn mask_spans(text: &str, mut spans: Vec<Range<usize>>) -> String {
-    spans.sort_by_key(|span| span.start);
-    let (mut masked, mut done) = (String::new(), 0);
-    for span in spans {
-        if span.start >= done {
-            masked.extend([&text[done..span.start], MASK]);
-        }
-        done = done.max(span.end);
-    }
-    masked + &text[done..]
 }

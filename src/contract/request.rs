@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::{Check, Location, Place, Steps};
+use super::{Check, FieldPath, Location, Place};
 
 #[derive(Debug)]
 pub struct Route {
@@ -142,7 +142,7 @@ pub struct Body {
     pub media_type: String,
     pub format: BodyFormat,
     /// What must hold of each object that was opened into separate arguments, once it is put together again.
-    pub checks: Vec<(Steps, Check)>,
+    pub checks: Vec<(FieldPath, Check)>,
 }
 
 #[derive(Debug, Clone)]

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use smallvec::SmallVec;
 
-use super::{Others, Schema, SchemaId, Schemas, Step, Steps, Types};
+use super::{FieldPath, Others, Schema, SchemaId, Schemas, Selector, Types};
 
 #[derive(Clone)]
 pub struct View<'s> {
@@ -63,13 +63,13 @@ impl<'s> View<'s> {
         Self::new(self.schemas, self.options(Types::ARRAY).map(child))
     }
 
-    pub fn at(&self, steps: &Steps) -> Self {
+    pub fn at(&self, steps: &FieldPath) -> Self {
         steps.0.iter().fold(self.clone(), |view, step| view.step(step))
     }
 
-    pub fn step(&self, step: &Step) -> Self {
+    pub fn step(&self, step: &Selector) -> Self {
         match step {
-            Step::Index(_) if self.types().is(Types::ARRAY) => self.items(),
+            Selector::Index(_) if self.types().is(Types::ARRAY) => self.items(),
             step => self.property(&step.key()),
         }
     }

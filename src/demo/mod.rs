@@ -9,10 +9,10 @@ use anyhow::Context;
 
 pub use self::tour::tour;
 use crate::{
+    author::load::SelectionFile,
     contract::{Caller, Dialect},
-    gateway::{Gateway, Shared},
-    load::Source,
-    mcp::{Live, Served, Server},
+    gateway::{Gateway, Served, Shared},
+    mcp::{Live, Server},
 };
 
 const SELECTION: &str = include_str!("../../selections/shop.yaml");
@@ -29,7 +29,7 @@ impl Shop {
         let url: url::Url = format!("http://{}", listener.local_addr()?).parse()?;
         tokio::spawn(async { axum::serve(listener, shop::router()).await });
         let selection = SELECTION.replace("${SHOP_URL:-http://127.0.0.1:8787}", url.as_str());
-        let mut source = Source::new(Path::new("selections/shop.yaml"), selection, |_| Ok(DOCUMENT.into()));
+        let mut source = SelectionFile::new(Path::new("selections/shop.yaml"), selection, |_| Ok(DOCUMENT.into()));
         let mut catalog = source
             .compile(Dialect::Mcp)
             .with_context(|| format!("the demo does not compile: {:?}", source.diagnostics))?;

@@ -1,31 +1,34 @@
-//! Holds a call until a person agrees. The wait happens between calls, so all rules are checked again after it.
+//! The fourth stage: holds a call until a person agrees. The wait lies between calls, so every rule runs again after it.
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Call, Confirmed, Permitted, authorize::undecided, errors};
+use super::{
+    authorize::Permitted,
+    call::{Call, Stop, Transport, store_failure},
+    incoming::Question,
+    recall::owner,
+};
 use crate::{
     contract::{Confirm, ConfirmRoute, ErrorCode, Failure, Source, Summary, digest, mask_spans, new_id},
     observe::{Confirmation, Verdict},
     store::{Approval, Standing, Terms},
-    text::{escape_invisible, one_line, shorten},
+    text::{self, escape_invisible, one_line, shorten},
     upstream::Request,
 };
 
-pub struct Question {
-    pub message: String,
-    /// What must come back with the answer.
-    pub state: String,
+/// The most characters that a question shows of a summary or a looked-up value.
+const MAX_SHOWN_CHARS: usize = 1_000;
+
+/// The call needs no confirmation, or has one.
+pub struct Confirmed {
+    pub permitted: Permitted,
+    /// The approval to use up.
+    pub approval: Option<String>,
+    _proof: (),
 }
 
-#[derive(Clone)]
-pub struct Answer {
-    pub state: String,
-    /// None if the person made no choice.
-    pub agreed: Option<bool>,
-}
-
-/// What a client holds, sealed, between a question and its answer.
+/// What a client holds, sealed, between a question and its vote.
 #[derive(Serialize, Deserialize)]
 struct Asked {
     id: String,
@@ -33,120 +36,121 @@ struct Asked {
     shown: String,
 }
 
-pub fn used_up() -> Failure {
-    Failure::new(
-        ErrorCode::ConfirmationRequired,
-        "The confirmation has been used, or has expired. Make the call again to ask anew.",
-    )
+pub async fn confirm(call: &mut Call<'_>, permitted: Permitted) -> Result<Confirmed, Stop> {
+    // A dry run has made no lookup, so it may not be able to tell.
+    if let Transport::None = call.transport {
+        return Ok(Confirmed { permitted, approval: None, _proof: () });
+    }
+    let needed = confirmation_needed(call).inspect_err(|failure| call.journal.note_refusal(failure))?;
+    call.journal.verdict = Some(if needed.is_some() { Verdict::ASKS } else { Verdict::Allowed });
+    let approval = match needed {
+        None => None,
+        Some(confirm) if call.is_live() => Some(Box::pin(get_approval(call, confirm, &permitted.request)).await?),
+        Some(_) => return Err(Stop::Unsent(permitted.request.into())),
+    };
+    Ok(Confirmed { permitted, approval, _proof: () })
 }
 
-impl<'c> Call<'c> {
-    pub(super) fn confirmation_needed(&self) -> Result<Option<&'c Confirm>, Failure> {
-        let Some(confirm) = &self.tool.confirm else { return Ok(None) };
-        Ok(confirm.condition.as_ref().map_or(Ok(true), |condition| self.holds(condition))?.then_some(confirm))
+pub fn confirmation_needed<'c>(call: &Call<'c>) -> Result<Option<&'c Confirm>, Failure> {
+    let Some(confirm) = &call.tool.policy.confirm else { return Ok(None) };
+    match &confirm.condition {
+        Some(condition) if !call.facts.holds(condition)? => Ok(None),
+        _ => Ok(Some(confirm)),
     }
+}
 
-    /// The last word on a permitted call: it is allowed, or needs this confirmation.
-    pub(super) fn decide(&mut self) -> Result<Option<&'c Confirm>, Failure> {
-        let confirm = self.confirmation_needed().inspect_err(|failure| self.note_refusal(failure))?;
-        self.line.verdict = Some(if confirm.is_some() { Verdict::ASKS } else { Verdict::Allowed });
-        Ok(confirm)
+/// The id of the approval, if a person has agreed at a terminal or in the client.
+async fn get_approval(call: &mut Call<'_>, confirm: &Confirm, request: &Request) -> Result<String, Stop> {
+    let (store, sealer) = (call.store()?, &call.gateway.shared.sealer);
+    let (terms, message) = (terms(call, request), wording(call, confirm)?);
+    let (binding, shown) = (terms.call.clone(), digest(&json!([message, terms.request])));
+    let new = Approval {
+        id: new_id().replace('-', "")[..12].into(),
+        caller: call.caller_label(),
+        tool: call.tool.name.clone(),
+        question: message.clone(),
+    };
+    let (id, standing) = store.request_approval(terms, new).await.map_err(store_failure)?;
+
+    let may_ask = confirm.route == ConfirmRoute::Any;
+    let vote = call.incoming.vote.as_ref().filter(|_| may_ask);
+    let asked = vote.and_then(|vote| sealer.open::<Asked>(&binding, &vote.state));
+    let has_changed = asked.as_ref().is_some_and(|asked| asked.shown != shown);
+    let agreed = match (asked, vote.and_then(|vote| vote.agreed)) {
+        (Some(asked), agreed) if asked.id == id => agreed,
+        // A no holds though the request has changed since. A yes does not.
+        (Some(_), Some(false)) if has_changed => Some(false),
+        _ => None,
+    };
+    let confirmation = match (standing, agreed) {
+        (Standing::Declined, _) | (_, Some(false)) => Confirmation::Declined,
+        (Standing::Approved, _) => Confirmation::Approved,
+        (Standing::Pending, Some(true)) => Confirmation::Accepted,
+        (Standing::Pending, None) => Confirmation::Pending,
+    };
+    call.journal.confirmation = Some(confirmation);
+    match confirmation {
+        Confirmation::Approved | Confirmation::Accepted => Ok(id),
+        Confirmation::Declined => {
+            store.take_approval(&id).await.map_err(store_failure)?;
+            let message = "A person declined this call. Do not make it again unless they ask.";
+            Err(Failure::new(ErrorCode::ConfirmationDeclined, message).into())
+        }
+        Confirmation::Pending if may_ask && (vote.is_none() || has_changed) => {
+            let state = sealer.seal(&binding, &Asked { id: id.clone(), shown }).map_err(Failure::internal)?;
+            Err(Stop::Asks(waiting(id), Box::new(Question { message, state })))
+        }
+        Confirmation::Pending => Err(waiting(id).into()),
     }
+}
 
-    pub(super) async fn confirm(&mut self, permitted: Permitted) -> Result<Confirmed, Failure> {
-        let Some(confirm) = self.decide()? else { return Ok(Confirmed(permitted, None)) };
-        let approval = Box::pin(self.approval(confirm, &permitted.request)).await?;
-        Ok(Confirmed(permitted, Some(approval)))
-    }
+fn waiting(id: String) -> Failure {
+    let message = format!(
+        "A person must confirm this call. Ask them to run `strait approve {id}`, then make the same call again."
+    );
+    Failure::new(ErrorCode::ConfirmationRequired, message).detail("approval_id", id)
+}
 
-    fn terms(&self, request: &Request) -> Terms {
-        let owner = self.owner();
-        let scope = digest(&json!([self.caller.identity(&self.gateway.catalog.identity), owner.api_url, owner.holder]));
-        let call = digest(&json!(["approval", scope, self.tool.name, self.tool.hash(), self.arguments_without_key()]));
-        Terms { scope, call, request: request.fingerprint() }
-    }
+/// Stored approvals hold these hashes, so their parts must not change.
+fn terms(call: &Call<'_>, request: &Request) -> Terms {
+    let (tool, owner) = (call.tool, owner(call));
+    let scope = digest(&json!([call.caller.identity(&call.gateway.catalog.identity), owner.api_url, owner.holder]));
+    let arguments = call.facts.arguments_without_key(tool);
+    let this_call = digest(&json!(["approval", scope, tool.name, tool.hash(), arguments]));
+    Terms { scope, call: this_call, request: request.fingerprint() }
+}
 
-    async fn approval(&mut self, confirm: &Confirm, request: &Request) -> Result<String, Failure> {
-        let (store, sealer) = (self.store()?, &self.gateway.shared.sealer);
-        let (terms, message) = (self.terms(request), self.wording(confirm)?);
-        let (binding, shown) = (terms.call.clone(), digest(&json!([message, terms.request])));
-        let new = Approval {
-            id: new_id().replace('-', "")[..12].into(),
-            caller: one_line(&self.caller.label(&self.gateway.catalog.identity)),
-            tool: self.tool.name.clone(),
-            question: message.clone(),
+/// Each value is on one line, as JSON, so that no argument can pose as a part of the question.
+fn wording(call: &Call<'_>, confirm: &Confirm) -> Result<String, Failure> {
+    let tool = call.tool;
+    let mut lines = vec![format!("Allow {} ({}) on {}?", tool.name, tool.risk, one_line(&call.gateway.catalog.name))];
+    if let Some(summary) = &confirm.summary {
+        let summary = match summary {
+            Summary::Computed(expr) => text::of_value(&call.facts.value(expr)?),
+            Summary::Text(text) => text.clone(),
         };
-        let (id, standing) = store.request_approval(terms, new).await.map_err(errors::of_store)?;
+        lines.push(shorten(&one_line(&summary), MAX_SHOWN_CHARS));
+    }
+    if let Some(arguments) = call.facts.arguments_without_key(tool).as_object() {
+        lines.extend(arguments.iter().map(|(name, value)| format!("  {name}: {value}")));
+    }
+    lines.extend(looked_up_values(call)?);
+    Ok(Vec::from_iter(lines.iter().map(|line| escape_invisible(line))).join("\n"))
+}
 
-        let may_ask = confirm.route == ConfirmRoute::Any;
-        let answer = self.incoming.answer.as_ref().filter(|_| may_ask);
-        let asked = answer.and_then(|answer| sealer.open::<Asked>(&binding, &answer.state));
-        let has_changed = asked.as_ref().is_some_and(|asked| asked.shown != shown);
-        let agreed = match (asked, answer.and_then(|answer| answer.agreed)) {
-            (Some(asked), agreed) if asked.id == id => agreed,
-            // A no holds though the request has changed since. A yes does not.
-            (Some(_), Some(false)) if has_changed => Some(false),
-            _ => None,
-        };
-        let is_unasked = answer.is_none() || has_changed;
-        let confirmation = match (standing, agreed) {
-            (Standing::Declined, _) | (_, Some(false)) => Confirmation::Declined,
-            (Standing::Approved, _) => Confirmation::Approved,
-            (Standing::Pending, Some(true)) => Confirmation::Accepted,
-            (Standing::Pending, None) => Confirmation::Pending,
-        };
-        self.line.confirmation = Some(confirmation);
-        match confirmation {
-            Confirmation::Approved | Confirmation::Accepted => Ok(id),
-            Confirmation::Declined => {
-                store.take_approval(&id).await.map_err(errors::of_store)?;
-                Err(Failure::new(
-                    ErrorCode::ConfirmationDeclined,
-                    "A person declined this call. Do not make it again unless they ask.",
-                ))
-            }
-            Confirmation::Pending => {
-                if may_ask && is_unasked {
-                    let state = sealer.seal(&binding, &Asked { id: id.clone(), shown })?;
-                    self.question = Some(Question { message, state });
-                }
-                let message = format!(
-                    "A person must confirm this call. Ask them to run `strait approve {id}`, then make the same call again."
-                );
-                Err(Failure::new(ErrorCode::ConfirmationRequired, message).detail("approval_id", id))
-            }
+/// A line for each place that a lookup fills. The arguments do not show these, and they may change during the wait.
+fn looked_up_values(call: &Call<'_>) -> Result<Vec<String>, Failure> {
+    let tool = call.tool;
+    let mut lines = Vec::new();
+    for fill in &tool.plan.main.route.fills {
+        if let Source::Bound(expr, check) = &fill.source
+            && tool.plan.reads_lookup(expr)
+        {
+            let value = call.facts.bound(tool, &fill.place, expr, check)?.unwrap_or_default().to_string();
+            let protected = tool.policy.protect.iter().flat_map(|protection| protection.spans(&value));
+            let value = mask_spans(&value, protected.collect());
+            lines.push(format!("  {} (looked up): {}", fill.place, shorten(&value, MAX_SHOWN_CHARS)));
         }
     }
-
-    /// Each value is on one line, as JSON, so that no argument can pose as a part of the question.
-    fn wording(&self, confirm: &Confirm) -> Result<String, Failure> {
-        let summary = match &confirm.summary {
-            Some(Summary::Computed(expr)) => Some(expr.value(|name| self.variable(name)).map_err(undecided)?),
-            Some(Summary::Text(text)) => Some(text.as_str().into()),
-            None => None,
-        };
-        let mut lines =
-            vec![format!("Allow {} ({}) on {}?", self.tool.name, self.tool.risk, one_line(&self.gateway.catalog.name))];
-        lines.extend(summary.map(|summary| shorten(&one_line(&crate::text::of_value(&summary)), 1_000)));
-        let arguments = self.arguments_without_key();
-        lines.extend(arguments.as_object().into_iter().flatten().map(|(name, value)| format!("  {name}: {value}")));
-        lines.extend(self.looked_up_values()?);
-        Ok(lines.iter().map(|line| escape_invisible(line)).collect::<Vec<_>>().join("\n"))
-    }
-
-    /// A line for each place that a lookup fills. The arguments do not show these, and they may change during the wait.
-    fn looked_up_values(&self) -> Result<Vec<String>, Failure> {
-        let mut lines = Vec::new();
-        for fill in &self.tool.route.fills {
-            if let Source::Bound(expr, check) = &fill.source
-                && self.tool.reads_lookup(expr)
-            {
-                let value = self.bound(expr, check, &fill.place)?.unwrap_or_default().to_string();
-                let protected = self.tool.protect.iter().flat_map(|protection| protection.spans(&value));
-                let value = mask_spans(&value, protected.collect());
-                lines.push(format!("  {} (looked up): {}", fill.place, shorten(&value, 1_000)));
-            }
-        }
-        Ok(lines)
-    }
+    Ok(lines)
 }

@@ -1,106 +1,116 @@
-//! Gives each place of a route its value, and makes the request.
+//! Gives each place of a step's route its value, and makes the request.
 
 use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::{Call, position::Position};
+use super::{call::Call, recording::request_digest};
 use crate::{
     contract::{
-        Choice, ErrorCode, Failure, Location, PagingStyle, Place, Problem, Route, Source, Steps, Tool, explain,
+        Choice, ErrorCode, Failure, FieldPath, PagingStyle, Place, Problem, Route, Source, Step, Tool, explain,
     },
+    shape::Position,
     upstream::{Filled, Request, Unsendable, assemble},
 };
 
-impl Call<'_> {
-    fn value<'v>(
-        &'v self,
-        source: &'v Source,
-        place: &Place,
-        position: Option<&'v Position>,
-    ) -> Result<Option<Cow<'v, Value>>, Failure> {
-        Ok(match source {
-            Source::Argument(name) => self.facts.arguments.get(name).map(Cow::Borrowed),
-            Source::Fixed(value) => Some(Cow::Borrowed(value)),
-            Source::Bound(expr, check) => self.bound(expr, check, place)?.map(Cow::Owned),
-            Source::Position => position.map(|position| &position.at).filter(|at| !at.is_null()).map(Cow::Borrowed),
-            Source::Size => position.map(|position| Cow::Owned(position.size.into())),
-            Source::AsText(inner) => self
-                .value(inner, place, position)?
-                .map(|value| if value.is_number() { Cow::Owned(value.to_string().into()) } else { value }),
-        })
-    }
+/// The request of the tool's main step, which is noted in the journal.
+pub fn encode_main(call: &mut Call<'_>, position: Option<&Position>) -> Result<Request, Failure> {
+    let step = &call.tool.plan.main;
+    let request = encode(call, step, position)?;
+    call.journal.request_digest = Some(request_digest(&call.gateway.catalog.upstream, &step.route, &request));
+    Ok(request)
+}
 
-    pub(super) fn encode(&self, tool: &Tool, position: Option<&Position>) -> Result<Request, Failure> {
-        let (route, upstream) = (&tool.route, &self.gateway.catalog.upstream);
-        let mut filled = Filled::with_capacity(route.fills.len());
-        for fill in &route.fills {
-            filled.extend(self.value(&fill.source, &fill.place, position)?.map(|value| (&fill.place, value)));
+pub fn encode(call: &Call<'_>, step: &Step, position: Option<&Position>) -> Result<Request, Failure> {
+    let (route, upstream) = (&step.route, &call.gateway.catalog.upstream);
+    let mut filled = Filled::with_capacity(route.fills.len());
+    for fill in &route.fills {
+        if let Some(value) = value_of(call, &fill.source, &fill.place, position)? {
+            filled.push((&fill.place, value));
         }
-        let body = assemble(&filled);
-        for place in &route.reserved {
-            if let (Place::Body(steps), Some(body), Some(name)) = (place, &body, route.argument_at(place))
-                && steps.get(body).is_some()
-            {
-                return Err(Problem::refusal(vec![Problem::new(
-                    name,
-                    format!("cannot set `{steps}`, which is the server's to fill"),
-                )]));
-            }
-        }
-        for (steps, check) in route.body.iter().flat_map(|body| &body.checks) {
-            let Some(part) = body.as_ref().and_then(|body| steps.get(body)) else { continue };
-            let problems = explain::problems(check.validator(&tool.schemas)?, part, &check.schema);
-            if !problems.is_empty() {
-                return Err(Problem::refusal(
-                    problems
-                        .into_iter()
-                        .map(|each| as_argument(route, steps, each, check.schema.choice.as_deref()))
-                        .collect(),
-                ));
-            }
-        }
-        let base = route.base.as_ref().unwrap_or(&upstream.url).as_ref().map_err(Failure::internal)?;
-        let credential = upstream.auth.as_ref().map(|auth| auth.place());
-        let refusal = |Unsendable { place, problem }| match route.argument_behind(&place) {
-            Some(name) => Problem::refusal(vec![Problem::new(name, problem)]),
-            None => Failure::new(ErrorCode::PolicyDenied, "The server could not fill in this request.")
-                .because(format!("`{place}` {problem}")),
-        };
-        let mut request = Request::encode(route, base, &filled, body.as_ref(), credential.as_ref()).map_err(refusal)?;
-        if let (Some(PagingStyle::Link { .. }), Some(query)) =
-            (tool.paging.as_ref().map(|paging| &paging.style), position.and_then(|at| at.at.as_str()))
-        {
-            follow(&mut request, query, &route.reserved);
-        }
-        Ok(request)
+    }
+    let body = assemble(&filled);
+    if let Some(body) = &body {
+        check_body(step, body)?;
+    }
+    let base = route.base.as_ref().unwrap_or(&upstream.url).as_ref().map_err(Failure::internal)?;
+    let credential = upstream.auth.as_ref().map(|auth| auth.place());
+    let encoded = Request::encode(route, base, &filled, body.as_ref(), credential.as_ref());
+    let mut request = encoded.map_err(|unsendable| refusal(route, unsendable))?;
+    let follows_links = step.paging.as_ref().is_some_and(|paging| matches!(paging.style, PagingStyle::Link { .. }));
+    if follows_links && let Some(query) = position.and_then(|position| position.at.as_str()) {
+        crate::upstream::follow_link(&mut request.url, query, &route.reserved);
+    }
+    Ok(request)
+}
+
+/// Gives the API the write's id as its idempotency key, if it honours one.
+pub fn add_idempotency_header(tool: &Tool, request: &mut Request, write_id: &str) {
+    if let (Some(name), Ok(value)) = (&tool.policy.idempotency.header, write_id.parse()) {
+        request.headers.insert(name.clone(), value);
     }
 }
 
-/// Takes over a next link's query, but for the places that the server fills: a link cannot undo a binding.
-fn follow(request: &mut Request, query: &str, reserved: &[Place]) {
-    let stem = |name: &str| name.trim_end_matches("[]").to_lowercase();
-    let is_reserved = |key: &str| {
-        let covers = |name: &str| stem(key) == stem(name) || stem(key).starts_with(&format!("{}[", stem(name)));
-        reserved.iter().any(|place| matches!(place, Place::Parameter(Location::Query, name) if covers(name)))
-    };
-    let taken: Vec<_> = url::form_urlencoded::parse(query.as_bytes()).filter(|(key, _)| !is_reserved(key)).collect();
-    let is_replaced = |pair: &&str| {
-        url::form_urlencoded::parse(pair.as_bytes()).any(|(own, _)| taken.iter().any(|(key, _)| *key == own))
-    };
-    let kept: Vec<_> =
-        request.url.query().into_iter().flat_map(|query| query.split('&')).filter(|pair| !is_replaced(pair)).collect();
-    let query = url::form_urlencoded::Serializer::new(kept.join("&")).extend_pairs(&taken).finish();
-    request.url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
+/// None if the place is left out.
+fn value_of<'v>(
+    call: &'v Call<'_>,
+    source: &'v Source,
+    place: &Place,
+    position: Option<&'v Position>,
+) -> Result<Option<Cow<'v, Value>>, Failure> {
+    Ok(match source {
+        Source::Argument(name) => call.facts.arguments.get(name).map(Cow::Borrowed),
+        Source::Fixed(value) => Some(Cow::Borrowed(value)),
+        Source::Bound(expr, check) => call.facts.bound(call.tool, place, expr, check)?.map(Cow::Owned),
+        Source::Position => position.map(|position| &position.at).filter(|at| !at.is_null()).map(Cow::Borrowed),
+        Source::Size => position.map(|position| Cow::Owned(position.size.into())),
+        Source::AsText(inner) => match value_of(call, inner, place, position)? {
+            Some(value) if value.is_number() => Some(Cow::Owned(value.to_string().into())),
+            value => value,
+        },
+    })
+}
+
+/// The checks that can be made only once the body has been put together from its arguments.
+fn check_body(step: &Step, body: &Value) -> Result<(), Failure> {
+    let route = &step.route;
+    for place in &route.reserved {
+        if let (Place::Body(path), Some(name)) = (place, route.argument_at(place))
+            && path.get(body).is_some()
+        {
+            let problem = Problem::new(name, format!("cannot set `{path}`, which is the server's to fill"));
+            return Err(Problem::refusal(vec![problem]));
+        }
+    }
+    for (path, check) in route.body.iter().flat_map(|body| &body.checks) {
+        let Some(part) = path.get(body) else { continue };
+        let problems = explain::problems(check.validator(&step.schemas)?, part, &check.schema);
+        if !problems.is_empty() {
+            let choice = check.schema.choice.as_deref();
+            let named = problems.into_iter().map(|problem| as_argument(route, path, problem, choice));
+            return Err(Problem::refusal(named.collect()));
+        }
+    }
+    Ok(())
 }
 
 /// A fault in the assembled body, under the name of the argument that can mend it.
-fn as_argument(route: &Route, outer: &Steps, found: Problem, choice: Option<&Choice>) -> Problem {
-    let inner = if found.argument.is_empty() { Steps::default() } else { found.argument.parse().unwrap_or_default() };
-    let place = Place::Body(Steps([&outer.0[..], &inner.0[..]].concat()));
+fn as_argument(route: &Route, outer: &FieldPath, found: Problem, choice: Option<&Choice>) -> Problem {
+    // A fault of the whole object has no name, which parses as no path.
+    let inner: FieldPath = found.argument.parse().unwrap_or_default();
+    let place = Place::Body(FieldPath([&outer.0[..], &inner.0[..]].concat()));
     match (route.argument_at(&place), choice) {
         (Some(name), _) => Problem::new(name, format!("{}, along with the other fields given", found.problem)),
         (None, Some(choice)) => Problem::new(&place.to_string(), format!("{}. {choice}", found.problem)),
         (None, None) => Problem::new(&place.to_string(), found.problem),
+    }
+}
+
+/// The model is told of a value that it can mend. Any other is for the log.
+fn refusal(route: &Route, Unsendable { place, problem }: Unsendable) -> Failure {
+    match route.argument_behind(&place) {
+        Some(name) => Problem::refusal(vec![Problem::new(name, problem)]),
+        None => Failure::new(ErrorCode::PolicyDenied, "The server could not fill in this request.")
+            .because(format!("`{place}` {problem}")),
     }
 }

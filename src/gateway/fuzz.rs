@@ -4,28 +4,33 @@
 
 use futures::FutureExt;
 
-use super::{Confirmed, Gateway, Incoming, Recording, Tape};
+use super::{
+    authorize::authorize,
+    call::{Call, Stop, Transport},
+    conclude::conclude,
+    incoming::Incoming,
+    read::read,
+    recall::recall,
+    recording::Recording,
+    setup::Gateway,
+    validate::validate,
+};
 use crate::{
     contract::{Arguments, Caller, Envelope, Tool},
     upstream::Response,
 };
 
-pub fn nobody() -> Caller {
-    Caller::new(None, None, Default::default(), Default::default())
-}
-
-impl Gateway {
-    /// What a read with no arguments makes of this answer to its first request.  Any later request fails.
-    pub fn answered(&self, tool: &Tool, response: Response) -> Envelope {
-        let (caller, incoming, mut recording) =
-            (nobody(), Incoming { wants_text: true, ..Incoming::default() }, Recording::default());
-        let mut call = self.begin(tool, &caller, &incoming);
-        let limit = tool.paging.iter().map(|_| ("limit".into(), 1.into()));
-        let valid = call.validate(Arguments::from_iter(limit)).unwrap();
-        let permitted = call.authorize(valid).now_or_never().unwrap().unwrap();
-        recording.answers.push((call.digest(&tool.route, &permitted.request), response));
-        call.tape = Tape::Playing(&recording);
-        let outcome = call.read(Confirmed(permitted, None)).now_or_never().unwrap();
-        call.end(Some(outcome)).unwrap().envelope
-    }
+/// What a read with no arguments makes of this answer to its first request. Any later request fails.
+pub fn answered(gateway: &Gateway, tool: &Tool, response: Response) -> Envelope {
+    let caller = Caller::new(None, None, Default::default(), Default::default());
+    let (incoming, mut recording) = (Incoming::default(), Recording::default());
+    let mut call = Call::begin(gateway, &tool.name, &caller, &incoming, Transport::None).unwrap();
+    let limit = tool.plan.main.paging.iter().map(|_| ("limit".into(), 1.into()));
+    let valid = validate(&mut call, Arguments::from_iter(limit)).unwrap();
+    let unseen = recall(&mut call, valid).now_or_never().unwrap().ok().unwrap();
+    let permitted = authorize(&mut call, unseen).now_or_never().unwrap().unwrap();
+    recording.add(call.journal.request_digest.clone().unwrap(), response);
+    call.transport = Transport::Recorded(&recording);
+    let ending = read(&mut call, permitted).now_or_never().unwrap().map_err(Stop::from);
+    conclude(&call, ending).unwrap().envelope
 }

@@ -2,10 +2,10 @@
 
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::Sealer;
 use crate::{
     contract::Dialect,
     observe::{Audit, Metrics, Traces},
+    seal::Sealer,
     store::{self, Store},
 };
 

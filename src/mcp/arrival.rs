@@ -47,8 +47,7 @@ impl Arrival<'_> {
             client: Client { name, model: self.told("model"), step: self.told("step") },
             cancel,
             trace,
-            answer: None,
-            wants_text: false,
+            vote: None,
         }
     }
 

@@ -19,13 +19,13 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Live, Served,
+    Live,
     arrival::{self, Arrival},
-    handler::{PROGRESS_EVERY, cancelled, image, progress},
+    handler::{PROGRESS_EVERY, image, progress, unanswered},
 };
 use crate::{
     contract::{Arguments, Caller, Envelope},
-    gateway::Incoming,
+    gateway::Served,
 };
 
 const VERSION: ProtocolVersion = ProtocolVersion::V_2026_07_28;
@@ -90,7 +90,7 @@ fn usual_call(parts: &Parts, body: &[u8], served: &Served, caller: &Caller) -> O
         && only(&parts.headers, "mcp-name") == Some(&params.name)
         && params.meta.protocol_version() == Some(VERSION)
         && params.meta.client_capabilities().is_some()
-        && served.find(&params.name, caller).is_some_and(|entry| entry.tool.confirm.is_none());
+        && served.tool_for(&params.name, caller).is_some_and(|tool| tool.policy.confirm.is_none());
     is_usual.then_some((id, params))
 }
 
@@ -120,13 +120,12 @@ pub async fn answer(
         version: Some(VERSION),
         client: meta.client_info(),
     };
-    let incoming = Incoming { wants_text: true, ..arrival.begin(&live.shared.traces, CancellationToken::new()) };
+    let incoming = arrival.begin(&live.shared.traces, CancellationToken::new());
     // A client that leaves cancels the call, which still runs to its audit line in a task of its own.
     let (leaving, caller) = (incoming.cancel.clone().drop_guard(), caller.clone());
     let mut call = tokio::spawn(Box::pin(async move {
-        let entry = &served.entries[&name];
-        let reply = entry.gateway.call(&entry.tool, &caller, arguments, &incoming).await;
-        let envelope = reply.map(|reply| reply.envelope).ok_or_else(cancelled);
+        let reply = served.call(&name, &caller, arguments, &incoming).await;
+        let envelope = reply.map(|reply| reply.envelope).map_err(|why| unanswered(why, &name));
         arrival::end(&served.shared.traces, &incoming.trace, envelope.as_ref().map(Some));
         match envelope {
             Ok(envelope) => written(&id, envelope).unwrap_or_default(),
@@ -158,7 +157,7 @@ fn with_progress(token: ProgressToken, response: impl Future<Output = String> + 
 
 /// The JSON-RPC response. The envelope is written once, and stands in it twice: as text and as JSON.
 fn written(id: &RequestId, mut envelope: Envelope) -> Option<String> {
-    let (image, json) = (image(&mut envelope), envelope.to_bytes().ok()?);
+    let (image, json) = (image(&mut envelope), serde_json::to_vec(&envelope).ok()?);
     let mut out = Vec::with_capacity(json.len() * 3 + 200);
     out.extend(br#"{"jsonrpc":"2.0","id":"#);
     serde_json::to_writer(&mut out, id).ok()?;

@@ -9,7 +9,7 @@ use rmcp::{
     service::RequestContext,
 };
 
-use crate::gateway::{Answer, Question};
+use crate::gateway::{Question, Vote};
 
 const NAME: &str = "confirm";
 /// A handshake-era call stays open while its user thinks.
@@ -40,13 +40,13 @@ pub fn input_required(question: Question) -> Option<InputRequiredResult> {
 }
 
 /// The answer that such a client brings.
-pub fn brought(request: &CallToolRequestParams) -> Option<Answer> {
+pub fn brought(request: &CallToolRequestParams) -> Option<Vote> {
     let given = request.input_responses.as_ref().and_then(|all| serde_json::from_value(all.get(NAME)?.clone()).ok());
-    Some(Answer { state: request.request_state.clone()?, agreed: given.and_then(agreed) })
+    Some(Vote { state: request.request_state.clone()?, agreed: given.and_then(agreed) })
 }
 
 /// Asks a handshake-era client in the middle of its call. None if it gives no answer.
-pub async fn ask(question: Question, context: &RequestContext<RoleServer>) -> Option<Answer> {
+pub async fn ask(question: Question, context: &RequestContext<RoleServer>) -> Option<Vote> {
     let asked = context.peer.create_elicitation_with_timeout(form(question.message)?, Some(PATIENCE));
-    Some(Answer { state: question.state, agreed: Some(agreed(context.ct.run_until_cancelled(asked).await?.ok()?)?) })
+    Some(Vote { state: question.state, agreed: Some(agreed(context.ct.run_until_cancelled(asked).await?.ok()?)?) })
 }

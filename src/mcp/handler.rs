@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     contract::{Caller, Envelope},
-    gateway::Incoming,
+    gateway::{Incoming, Unanswered},
     text::shorten,
 };
 
@@ -94,12 +94,10 @@ impl ServerHandler for Server {
         if page.is_some_and(|page| page.cursor.is_some()) {
             return Err(ErrorData::invalid_params("the tool list has one page, so no cursor is valid", None));
         }
-        let (caller, served) = (self.caller(&context)?, self.live.served());
-        let visible = served.entries.values().filter(|entry| entry.tool.is_visible_to(&caller));
-        let tools = visible.map(|entry| entry.definition()).collect::<Option<_>>();
-        Ok(ListToolsResult::with_all_items(
-            tools.ok_or_else(|| ErrorData::internal_error("a definition is not valid", None))?,
-        ))
+        match self.live.definitions_for(&*self.caller(&context)?) {
+            Some(tools) => Ok(ListToolsResult::with_all_items(tools)),
+            None => Err(ErrorData::internal_error("a definition is not valid", None)),
+        }
     }
 
     async fn call_tool(
@@ -111,7 +109,7 @@ impl ServerHandler for Server {
         let headers = context.extensions.get::<http::request::Parts>().map(|parts| &parts.headers);
         let (version, client) = (context.protocol_version(), context.client_info());
         let arrival = Arrival { id: &context.id, tool: &request.name, meta: &context.meta, headers, version, client };
-        let incoming = Incoming { answer: elicit::brought(&request), ..arrival.begin(traces, context.ct.clone()) };
+        let incoming = Incoming { vote: elicit::brought(&request), ..arrival.begin(traces, context.ct.clone()) };
         let trace = incoming.trace.clone();
         let ending = self.converse(request, &caller, incoming, &context).await;
         arrival::end(traces, &trace, ending.as_ref().map(|ending| ending.as_ref().ok()));
@@ -131,16 +129,13 @@ impl Server {
         let mut arguments = request.arguments.unwrap_or_default();
         loop {
             let served = self.live.served();
-            let Some(entry) = served.find(&request.name, caller) else {
-                served.record_unknown(&request.name, caller, arguments, &incoming);
-                return Err(ErrorData::invalid_params(format!("unknown tool `{}`", shorten(&request.name, 80)), None));
-            };
-            let given = if entry.tool.confirm.is_some() { arguments.clone() } else { std::mem::take(&mut arguments) };
-            let call = entry.call(caller, given, &incoming);
+            let may_ask = served.tool_for(&request.name, caller).is_some_and(|tool| tool.policy.confirm.is_some());
+            let given = if may_ask { arguments.clone() } else { std::mem::take(&mut arguments) };
+            let call = served.call(&request.name, caller, given, &incoming);
             let reply =
                 tokio::select! { biased; reply = call => reply, never = report_progress(context) => match never {} };
-            let reply = reply.ok_or_else(cancelled)?;
-            let answer = match reply.question.filter(|_| elicit::can_ask(context)) {
+            let reply = reply.map_err(|why| unanswered(why, &request.name))?;
+            let vote = match reply.question.filter(|_| elicit::can_ask(context)) {
                 Some(question) if context.protocol_version().is_none_or(|version| version.has_initialize()) => {
                     self.live.stopping.run_until_cancelled(elicit::ask(question, context)).await.flatten()
                 }
@@ -149,16 +144,19 @@ impl Server {
                     None => None,
                 },
             };
-            if answer.is_none() {
+            if vote.is_none() {
                 return Ok(Ok(reply.envelope));
             }
-            incoming.answer = answer;
+            incoming.vote = vote;
         }
     }
 }
 
-pub(super) fn cancelled() -> ErrorData {
-    ErrorData::internal_error("the call was cancelled", None)
+pub(super) fn unanswered(why: Unanswered, tool: &str) -> ErrorData {
+    match why {
+        Unanswered::UnknownTool => ErrorData::invalid_params(format!("unknown tool `{}`", shorten(tool, 80)), None),
+        Unanswered::Cancelled => ErrorData::internal_error("the call was cancelled", None),
+    }
 }
 
 pub(super) fn progress(token: &ProgressToken, seconds: u32) -> ProgressNotificationParam {

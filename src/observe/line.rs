@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, value::RawValue};
 
 use crate::{
-    contract::{Arguments, Caller, ErrorCode, MASK, Protection, Step, Steps, Tool},
+    contract::{Arguments, Caller, ErrorCode, FieldPath, MASK, Protection, Selector, Tool},
     text::shorten,
 };
 
@@ -52,7 +52,7 @@ pub struct Line<'l> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_digest: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub upstream: Option<Exchange>,
+    pub upstream: Option<Traffic>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<OutputCheck>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -148,10 +148,10 @@ pub struct Who<'l> {
 }
 
 impl<'l> Who<'l> {
-    pub fn new(caller: &'l Caller, reads: &[Steps]) -> Self {
+    pub fn new(caller: &'l Caller, reads: &[FieldPath]) -> Self {
         let (all, mut claims) = (&caller.facts["claims"], Map::new());
         for path in reads.iter().filter(|path| path.0.first().is_none_or(|first| first.key() == "claims")) {
-            match path.0.get(1).map(Step::key) {
+            match path.0.get(1).map(Selector::key) {
                 Some(name) => claims.extend([(name.clone(), all[&name].clone())]),
                 None => claims.extend(all.as_object().cloned().unwrap_or_default()),
             }
@@ -199,7 +199,7 @@ pub enum Confirmation {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Exchange {
+pub struct Traffic {
     /// Of the last answer.
     pub status: Option<u16>,
     pub latency_ms: f64,
@@ -217,6 +217,7 @@ pub struct OutputCheck {
 }
 
 /// A call's arguments as they may be recorded.
+#[derive(Default)]
 pub struct Recordable {
     pub arguments: Option<Box<RawValue>>,
     /// The names of those that were changed.
@@ -226,8 +227,8 @@ pub struct Recordable {
 
 pub fn recordable(tool: &Tool, arguments: &Arguments) -> Recordable {
     let written = |arguments: &Arguments| serde_json::value::to_raw_value(arguments).ok();
-    if tool.sensitive.is_empty()
-        && tool.protect.is_empty()
+    if tool.policy.sensitive.is_empty()
+        && tool.policy.protect.is_empty()
         && let Some(text) = written(arguments).filter(|text| text.get().len() <= MAX_ARGUMENT_BYTES)
     {
         return Recordable { arguments: Some(text), masked: Vec::new(), left_out: 0 };
@@ -235,17 +236,17 @@ pub fn recordable(tool: &Tool, arguments: &Arguments) -> Recordable {
     let (mut shown, mut masked, mut room) = (Map::new(), Vec::new(), MAX_ARGUMENT_BYTES);
     for (name, value) in arguments.iter().take(MAX_ARGUMENTS) {
         // An unknown argument may be a sensitive one, misspelt.
-        let is_unknown = !tool.sensitive.is_empty() && !tool.input.check.schema.properties.contains_key(name);
+        let is_unknown = !tool.policy.sensitive.is_empty() && !tool.input.check.schema.properties.contains_key(name);
         let size = value.to_string().len();
         let kept = match room.checked_sub(size) {
-            _ if is_unknown || tool.sensitive.contains(name) => MASK.into(),
+            _ if is_unknown || tool.policy.sensitive.contains(name) => MASK.into(),
             None => format!("[{size} bytes]").into(),
             Some(left) => {
                 room = left;
-                mask(value, &tool.protect)
+                mask(value, &tool.policy.protect)
             }
         };
-        let name = shorten(&mask_text(name, &tool.protect), 80);
+        let name = shorten(&mask_text(name, &tool.policy.protect), 80);
         masked.extend((kept != *value).then(|| name.clone()));
         shown.insert(name, kept);
     }

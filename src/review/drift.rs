@@ -4,14 +4,14 @@ use indexmap::IndexSet;
 
 use super::{Diff, EVERY_TOOL, Lock, diff};
 use crate::{
+    author::load::SelectionFile,
+    author::pin,
     contract::{Catalog, Dialect},
-    load::Source,
-    pin,
     selection::{At, Code, Severity, Site},
     text::sha256,
 };
 
-fn note(source: &mut Source, diff: &Diff, code: Code, what: &str, fix: &str) {
+fn note(source: &mut SelectionFile, diff: &Diff, code: Code, what: &str, fix: &str) {
     for (tool, changes) in diff.by_tool() {
         let first: IndexSet<_> = changes.iter().map(|change| change.what.as_str()).collect();
         let more = if first.len() > 3 { format!("; and {} more", first.len() - 3) } else { String::new() };
@@ -26,7 +26,7 @@ fn note(source: &mut Source, diff: &Diff, code: Code, what: &str, fix: &str) {
 }
 
 /// Makes each difference from the lock an error. Returns a note to show if the lock has an older format.
-pub fn check_locked(source: &mut Source, catalog: &Catalog) -> Option<String> {
+pub fn check_locked(source: &mut SelectionFile, catalog: &Catalog) -> Option<String> {
     let path = Lock::path_of(&source.path);
     let locked = match Lock::read(&path) {
         Ok(Some(locked)) => locked,
@@ -53,11 +53,11 @@ pub fn check_locked(source: &mut Source, catalog: &Catalog) -> Option<String> {
     locked.format_note(&path)
 }
 
-fn refuse(source: &mut Source, message: String, fix: &str) {
+fn refuse(source: &mut SelectionFile, message: String, fix: &str) {
     source.diagnostics.add_key(Code::LockMismatch, &At::top("name"), message, fix);
 }
 
-pub async fn check_live(source: &mut Source, catalog: &Catalog) {
+pub async fn check_live(source: &mut SelectionFile, catalog: &Catalog) {
     const UPDATE: &str = "run `strait update` to see the whole effect";
     let (Some((selection, _)), at) = (source.selection(), At::top("spec").key("url")) else { return };
     let Some(url) = selection.spec.url.as_deref().filter(|url| pin::web_address(url).is_some()) else {

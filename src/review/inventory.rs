@@ -7,7 +7,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    compile::{Compiler, Kind, draft_risk, exclusion_of, looks_like, snake_case},
+    author::draft::draft_risk,
+    compile::{Compiler, Kind, exclusion_of, looks_like, snake_case},
     contract::Risk,
     spec::{Document, Entry, Operation, items, members},
     text::{one_line, shorten},

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{masking::mask_secrets, unique_keys::UniqueKeys};
 use crate::{
+    author::load::read_file,
     compile::base_url,
     contract::{
         Catalog, Place,
@@ -16,7 +17,6 @@ use crate::{
             WrittenUpstream,
         },
     },
-    load::read_file,
     selection::Spec,
     text, yaml,
 };

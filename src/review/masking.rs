@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{
     compile::{fingerprint, is_secret},
     contract::{
-        Place, Step, Steps,
+        FieldPath, Place, Selector,
         lock::{Lock, LockedAuth, LockedRequest, LockedSource},
     },
 };
@@ -66,7 +66,7 @@ fn mask_value(value: &mut Value, is_credential: bool) {
         }
         Value::Object(fields) => {
             for (name, field) in fields {
-                let place = Place::Body(Steps(vec![Step::Key(name.clone())]));
+                let place = Place::Body(FieldPath(vec![Selector::Key(name.clone())]));
                 mask_value(field, is_credential || is_secret(&place));
             }
         }

@@ -1,16 +1,13 @@
-//! What people do with a catalog, short of serving it: lock, compare, account for, test, replay, diagnose and evaluate it.
+//! What a reviewer reads: the lock, the diff between two locks, and the report. Nothing here makes a call.
 
 mod change;
 mod diff;
-pub mod doctor;
 mod drift;
-pub mod eval;
 mod inventory;
 mod lock;
 mod masking;
-pub mod replay;
 pub mod report;
-pub mod testing;
+pub mod tested;
 mod unique_keys;
 
 pub use self::{change::*, diff::diff, drift::*, inventory::*};

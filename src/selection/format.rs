@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Map, Number, Value};
 
 use super::{Allow, Confirm, Idempotency, Lookup, Protect, Spend};
-use crate::contract::{Auth, ErrorCode, Place, Rate, Risk, Steps, Tls, written_as_text};
+use crate::contract::{Auth, ErrorCode, FieldPath, Place, Rate, Risk, Tls, written_as_text};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -340,15 +340,15 @@ pub struct Output {
 #[derive(Debug, JsonSchema)]
 #[schemars(untagged)]
 pub enum Field {
-    Path(Steps),
-    Named(IndexMap<String, Steps>),
+    Path(FieldPath),
+    Named(IndexMap<String, FieldPath>),
 }
 
 impl<'de> Deserialize<'de> for Field {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Value::deserialize(deserializer)? {
             named @ Value::Object(_) => IndexMap::deserialize(named).map(Self::Named),
-            path => Steps::deserialize(path).map(Self::Path),
+            path => FieldPath::deserialize(path).map(Self::Path),
         }
         .map_err(D::Error::custom)
     }

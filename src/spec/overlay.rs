@@ -5,7 +5,7 @@ use serde_json::Value;
 use serde_json_path::JsonPath;
 
 use crate::{
-    contract::{Step, Steps},
+    contract::{FieldPath, Selector},
     yaml::MAX_BYTES,
 };
 
@@ -74,25 +74,29 @@ pub fn apply_overlay(document: &mut Value, overlay: Value) -> Result<Vec<String>
     Ok(unmatched)
 }
 
-fn position(step: &Step) -> usize {
-    if let Step::Index(index) = step { *index } else { 0 }
+fn position(step: &Selector) -> usize {
+    if let Selector::Index(index) = step { *index } else { 0 }
 }
 
-fn locate(document: &Value, query: &str) -> Result<Vec<Steps>, String> {
+fn locate(document: &Value, query: &str) -> Result<Vec<FieldPath>, String> {
     let path = JsonPath::parse(query)
         .map_err(|error| format!("`{query}` is not an RFC 9535 JSONPath ({error}); write odd names as ['/a/b']"))?;
     let step = |element: &serde_json_path::PathElement<'_>| match element.as_index() {
-        Some(index) => Step::Index(index),
-        None => Step::Key(element.as_name().unwrap_or_default().into()),
+        Some(index) => Selector::Index(index),
+        None => Selector::Key(element.as_name().unwrap_or_default().into()),
     };
-    Ok(path.query_located(document).locations().map(|location| Steps(location.iter().map(step).collect())).collect())
+    Ok(path
+        .query_located(document)
+        .locations()
+        .map(|location| FieldPath(location.iter().map(step).collect()))
+        .collect())
 }
 
-fn remove(document: &mut Value, mut target: Steps) {
+fn remove(document: &mut Value, mut target: FieldPath) {
     let last = target.0.pop();
     match (target.get_mut(document), last) {
-        (Some(Value::Object(fields)), Some(Step::Key(key))) => drop(fields.shift_remove(&key)),
-        (Some(Value::Array(items)), Some(Step::Index(index))) if index < items.len() => drop(items.remove(index)),
+        (Some(Value::Object(fields)), Some(Selector::Key(key))) => drop(fields.shift_remove(&key)),
+        (Some(Value::Array(items)), Some(Selector::Index(index))) if index < items.len() => drop(items.remove(index)),
         _ => {}
     }
 }

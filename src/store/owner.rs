@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use sqlx::{AnyConnection, query, query_scalar};
 
 use super::clock::now;
-use crate::contract::{Step, Steps, digest};
+use crate::contract::{FieldPath, Selector, digest};
 
 /// A caller of one API, who uses one credential there.
 pub struct Owner {
@@ -24,11 +24,11 @@ pub struct Owner {
 }
 
 /// Paths into `caller`, such as `claims.tenant`.
-pub type ClaimSet = Vec<Steps>;
+pub type ClaimSet = Vec<FieldPath>;
 
 impl Owner {
     /// A claim that the caller lacks counts as null, so that callers with and without it are kept apart.
-    pub fn scope(&self, claims: &[Steps]) -> String {
+    pub fn scope(&self, claims: &[FieldPath]) -> String {
         let values = claims.iter().map(|path| (path.to_string(), path.get(&self.facts).cloned().unwrap_or_default()));
         digest(&json!([[self.caller_id, values.collect::<Value>()], self.api_url, self.holder]))
     }
@@ -39,7 +39,7 @@ impl Owner {
     }
 
     /// Every scope that may hold a record of this owner's. `own` is the set that a new record would be kept under.
-    pub(super) async fn scopes(&self, connection: &mut AnyConnection, own: &[Steps]) -> sqlx::Result<Scopes> {
+    pub(super) async fn scopes(&self, connection: &mut AnyConnection, own: &[FieldPath]) -> sqlx::Result<Scopes> {
         let stored: Vec<String> = query_scalar("SELECT paths FROM strait_claim_sets").fetch_all(connection).await?;
         let mut all = BTreeSet::from([self.scope(own)]);
         for paths in &stored {
@@ -57,7 +57,11 @@ pub(super) struct Scopes {
 }
 
 /// Makes sure that the set is known for at least as long as a record under it, which is until `needed_until`.
-pub(super) async fn remember(connection: &mut AnyConnection, claims: &[Steps], needed_until: i64) -> sqlx::Result<()> {
+pub(super) async fn remember(
+    connection: &mut AnyConnection,
+    claims: &[FieldPath],
+    needed_until: i64,
+) -> sqlx::Result<()> {
     // All callers share the row, so it is kept a day longer than needed, and most writes leave it alone.
     const MARGIN_MS: i64 = 24 * 3600 * 1000;
     let paths = json!(claims).to_string();
@@ -97,7 +101,7 @@ fn claims_in_label(label: &str) -> Vec<String> {
 /// A label does not show whether the selection read the subject, the scopes or all claims too.
 /// So this gives a set for each combination of those.
 fn sets_of_format_1(claims: &[String]) -> Vec<ClaimSet> {
-    let path = |keys: &[&str]| Steps(keys.iter().map(|key| Step::Key((*key).into())).collect());
+    let path = |keys: &[&str]| FieldPath(keys.iter().map(|key| Selector::Key((*key).into())).collect());
     let mut sets = vec![ClaimSet::from_iter(claims.iter().map(|name| path(&["claims", name])))];
     for unseen in [path(&["subject"]), path(&["scopes"]), path(&["claims"])] {
         let with_it: Vec<_> = sets.iter().map(|set| [set.as_slice(), std::slice::from_ref(&unseen)].concat()).collect();

@@ -9,7 +9,7 @@ use super::{
     Unsendable,
     style::{self, Escape, Problem},
 };
-use crate::contract::{Body, BodyFormat, Part, Place, Step, Steps, Style, charset, decode_base64, is_json};
+use crate::contract::{Body, BodyFormat, FieldPath, Part, Place, Selector, Style, charset, decode_base64, is_json};
 
 /// The `Content-Type` and the bytes.
 pub fn encode(body: &Body, value: &Value) -> Result<(String, Vec<u8>), Unsendable> {
@@ -68,14 +68,14 @@ fn fields<T>(
     for (name, field) in spread {
         if !field.as_object().into_iter().flatten().all(|(key, _)| keys.insert(key)) {
             return Err(Unsendable {
-                place: Place::Body(Steps(vec![Step::Key(name.clone())])),
+                place: Place::Body(FieldPath(vec![Selector::Key(name.clone())])),
                 problem: style::POSING_KEY.into(),
             });
         }
     }
     for (name, field) in value.as_object().into_iter().flatten().filter(|(_, field)| !field.is_null()) {
         let part = parts.get(name).or(parts.get(Part::OTHERS)).unwrap_or(&plain);
-        let place = || Place::Body(Steps(vec![Step::Key(name.clone())]));
+        let place = || Place::Body(FieldPath(vec![Selector::Key(name.clone())]));
         written.extend(write(name, field, part).map_err(|problem| Unsendable { place: place(), problem })?);
     }
     Ok(written)

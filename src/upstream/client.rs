@@ -7,9 +7,9 @@ use http::{HeaderMap, StatusCode};
 use secrecy::ExposeSecret;
 use tokio::time::Instant;
 
-use super::{Credential, Request, Retries, Secrets, TokenEndpoint, login, read_secret, tokens::TokenCache};
+use super::{request::Request, retry::Retries};
 use crate::{
-    contract::{Auth, Caller, Catalog, OAuth, Tls, Upstream},
+    contract::{Catalog, Secrets, Tls, Upstream},
     net::{self, cause},
 };
 
@@ -59,7 +59,6 @@ pub struct Api {
     fresh: OnceLock<Result<reqwest::Client, String>>,
     /// For a token endpoint on loopback.
     loopback: OnceLock<Result<reqwest::Client, String>>,
-    tokens: TokenCache,
     pub retries: Retries,
 }
 
@@ -88,20 +87,17 @@ impl Api {
             pooled: OnceLock::new(),
             fresh: OnceLock::new(),
             loopback: OnceLock::new(),
-            tokens: TokenCache::default(),
             retries: Retries::new(catalog.upstream.retries),
         }
     }
 
-    pub fn ready(&self) -> Result<(), String> {
+    pub fn check_tls(&self) -> Result<(), String> {
         if self.upstream.tls.is_some() {
             // Both read the files of `upstream.tls` now, so that they cannot differ later.
             self.pooled_client()?;
             self.fresh_client()?;
         }
-        let Some(auth) = &self.upstream.auth else { return Ok(()) };
-        auth.secret().map(read_secret).transpose()?;
-        if let Auth::Login(settings) = auth { login::is_signed_in(settings) } else { Ok(()) }
+        Ok(())
     }
 
     fn pooled_client(&self) -> Result<&reqwest::Client, String> {
@@ -124,42 +120,12 @@ impl Api {
         builder.build().map_err(cause)
     }
 
-    pub fn token_endpoint(&self, settings: &OAuth) -> Result<TokenEndpoint, Fault> {
-        let is_plain = url::Url::parse(&settings.token_url).is_ok_and(|url| url.scheme() == "http");
-        let http = if is_plain {
+    /// The client for an OAuth token endpoint. One that takes plain HTTP is on loopback.
+    pub fn token_client(&self, token_url: &str) -> Result<reqwest::Client, String> {
+        if url::Url::parse(token_url).is_ok_and(|url| url.scheme() == "http") {
             self.loopback.get_or_init(|| net::loopback_client().tls_certs_only([]).build().map_err(cause)).clone()
         } else {
             self.fresh_client().cloned()
-        };
-        Ok(TokenEndpoint { settings: settings.clone(), http: http.map_err(Fault::NotSent)?, grant: None })
-    }
-
-    /// An OAuth token that the API refuses with 401 is renewed once.
-    pub async fn send(
-        &self,
-        request: &Request,
-        connection: Connection,
-        caller: &Caller,
-        deadline: Instant,
-    ) -> Result<Response, Fault> {
-        let Some(auth) = &self.upstream.auth else { return self.send_with(request, connection, None, deadline).await };
-        let Some(settings) = auth.oauth() else {
-            return self
-                .send_with(request, connection, Some(Credential::read(auth).map_err(Fault::Credential)?), deadline)
-                .await;
-        };
-        let (endpoint, mut refused) = (self.token_endpoint(settings)?, None);
-        loop {
-            let token = Box::pin(self.tokens.token(auth, &endpoint, caller, refused.as_deref()));
-            let token = tokio::time::timeout_at(deadline, token)
-                .await
-                .map_err(|_| Fault::NotSent("the token endpoint did not answer in time".into()))??;
-            let response = self
-                .send_with(request, connection, Some(Credential::new(auth, token.as_str().into())), deadline)
-                .await?;
-            if response.status != StatusCode::UNAUTHORIZED || refused.replace(token).is_some() {
-                return Ok(response);
-            }
         }
     }
 
@@ -178,19 +144,14 @@ impl Api {
         self.upstream.fixed_secrets.iter().for_each(|secret| secrets.add(secret.expose_secret()));
     }
 
-    async fn send_with(
+    /// `secrets` are those of the credential that the request carries.
+    pub async fn send(
         &self,
-        request: &Request,
+        request: Request,
         connection: Connection,
-        credential: Option<Credential>,
+        mut secrets: Secrets,
         deadline: Instant,
     ) -> Result<Response, Fault> {
-        let mut request = request.clone();
-        credential
-            .iter()
-            .try_for_each(|credential| credential.sign(&mut request))
-            .map_err(|fault| Fault::Credential(fault.into()))?;
-        let mut secrets = credential.map(|credential| credential.secrets).unwrap_or_default();
         self.add_secrets(&mut secrets);
         if Instant::now() >= deadline {
             return Err(Fault::NotSent("no time was left to send the request".into()));

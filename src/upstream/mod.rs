@@ -1,14 +1,11 @@
-//! All that touches the API: request encoding, credentials and HTTP.
+//! Encodes a request, and sends it to the API.
 
 mod body;
 mod client;
-mod credentials;
-mod login;
-mod oauth;
+mod next_link;
 mod request;
 mod retry;
 mod route_guard;
 mod style;
-mod tokens;
 
-pub use self::{client::*, credentials::*, login::LoginFile, oauth::*, request::*, retry::*};
+pub use self::{client::*, next_link::follow_link, request::*, retry::*};

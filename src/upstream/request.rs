@@ -13,7 +13,7 @@ use super::{
     style::{self, Escape, Problem},
 };
 use crate::{
-    contract::{Location, Parameter, Place, Route, Step, Steps, Style, digest},
+    contract::{FieldPath, Location, Parameter, Place, Route, Selector, Style, digest},
     text::sha256,
 };
 
@@ -49,15 +49,15 @@ pub fn assemble(filled: &Filled<'_>) -> Option<Value> {
     body
 }
 
-pub fn slot<'v>(root: &'v mut Value, steps: &Steps) -> &'v mut Value {
+pub fn slot<'v>(root: &'v mut Value, steps: &FieldPath) -> &'v mut Value {
     steps.0.iter().fold(root, |value, step| match step {
-        Step::Key(key) => {
+        Selector::Key(key) => {
             if !value.is_object() {
                 *value = json!({});
             }
             &mut value[key]
         }
-        Step::Index(index) => {
+        Selector::Index(index) => {
             let mut items = if let Value::Array(items) = value.take() { items } else { Vec::new() };
             items.resize(items.len().max(index + 1), Value::Null);
             *value = items.into();

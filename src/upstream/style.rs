@@ -1,15 +1,16 @@
 //! Writes one value in one of OpenAPI's styles. A value that a style could not give back whole is refused.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, utf8_percent_encode};
 use serde_json::Value;
 
-use crate::contract::{Style, float};
+use crate::{
+    contract::{Style, float},
+    text::URL_COMPONENT,
+};
 
-/// All but RFC 3986's unreserved characters.
-const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-const LABEL_ITEM: &AsciiSet = &COMPONENT.add(b'.');
+const LABEL_ITEM: &AsciiSet = &URL_COMPONENT.add(b'.');
 /// `allowReserved`, short of the characters that would end the value or change its meaning.
-const RESERVED_ITEM: &AsciiSet = &COMPONENT
+const RESERVED_ITEM: &AsciiSet = &URL_COMPONENT
     .remove(b':')
     .remove(b'/')
     .remove(b'?')
@@ -33,7 +34,7 @@ pub enum Escape {
 }
 
 impl Escape {
-    pub const URL: Self = Self::Percent(COMPONENT);
+    pub const URL: Self = Self::Percent(URL_COMPONENT);
 
     pub fn apply(self, text: &str) -> String {
         match self {

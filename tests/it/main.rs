@@ -3,6 +3,7 @@
 // Clippy's leave for tests to unwrap and panic reaches only code under this attribute.
 #![cfg(test)]
 
+mod architecture;
 mod audit;
 mod audit_history;
 mod bounds;

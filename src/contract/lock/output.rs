@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::contract::{
-    Answer, Output, OutputField, Paging, PagingStyle, Reading, Tool, described_schema,
+    DocumentedAnswer, Output, OutputField, Paging, PagingStyle, Reading, Step, described_schema,
     exposure::{self, Exposure},
     is_default,
 };
@@ -62,15 +62,15 @@ pub enum LockedPagingStyle {
 }
 
 impl LockedOutput {
-    pub(super) fn new(output: &Output, tool: &Tool) -> Self {
+    pub(super) fn new(step: &Step) -> Self {
         let Output {
             from,
             pick: _, // The exposure lists what it picks.
             keep_if,
             max_bytes,
             answers,
-        } = output;
-        let Exposure { fields, whole, withheld } = exposure::of(tool);
+        } = &step.output;
+        let Exposure { fields, whole, withheld } = exposure::of(step);
         let mut locked = Self {
             from: from.to_string(),
             keep_if: keep_if.as_ref().map(|expr| expr.source().into()),
@@ -82,7 +82,7 @@ impl LockedOutput {
             fields,
         };
         for answer in answers {
-            let Answer {
+            let DocumentedAnswer {
                 statuses,
                 json: _, // The exposure lists its fields.
                 other_types,
@@ -92,7 +92,7 @@ impl LockedOutput {
             if let Some(check) = strict {
                 let (first, last) = (statuses.start(), statuses.end());
                 let statuses = if first == last { first.to_string() } else { format!("{first}-{last}") };
-                locked.strict.insert(statuses, described_schema(&tool.schemas, &check.schema, Reading::Exact));
+                locked.strict.insert(statuses, described_schema(&step.schemas, &check.schema, Reading::Exact));
             }
         }
         locked

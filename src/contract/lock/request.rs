@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::contract::{
-    Body, BodyFormat, Fill, Parameter, Part, Place, Reading, Rival, Route, Source, Style, Tool, Types,
+    Body, BodyFormat, Fill, Input, Parameter, Part, Place, Reading, Rival, Route, Schemas, Source, Style, Types,
     described_schema, is_default, json_schema,
 };
 
@@ -84,7 +84,7 @@ pub struct LockedPart {
 }
 
 impl LockedRequest {
-    pub(super) fn new(route: &Route, tool: &Tool) -> Self {
+    pub(super) fn new(route: &Route, schemas: &Schemas, input: Option<&Input>) -> Self {
         let Route {
             method: _,   // The first word of `operation`.
             template: _, // The rest of `operation`.
@@ -110,14 +110,14 @@ impl LockedRequest {
         };
         request.rivals.sort();
         for fill in fills {
-            let locked = LockedFill::new(fill, spelling_of(Some(&fill.place)), parameters, tool);
+            let locked = LockedFill::new(fill, spelling_of(Some(&fill.place)), parameters, schemas, input);
             request.fills.insert(fill.place.to_string(), locked);
         }
         if let Some(body) = body {
-            request.add_body(body, fills, tool);
+            request.add_body(body, fills, schemas);
         }
-        let mut arguments = tool.input.check.schema.properties.values();
-        if arguments.any(|id| tool.schemas[*id].types.has(Types::OBJECT)) {
+        let mut arguments = input.iter().flat_map(|input| input.check.schema.properties.values());
+        if arguments.any(|id| schemas[*id].types.has(Types::OBJECT)) {
             let places = parameters.iter().map(Parameter::place).chain(reserved.iter().cloned());
             request.reserved =
                 places.map(|place| place.to_string()).filter(|place| !request.fills.contains_key(place)).collect();
@@ -125,11 +125,11 @@ impl LockedRequest {
         request
     }
 
-    fn add_body(&mut self, body: &Body, fills: &[Fill], tool: &Tool) {
+    fn add_body(&mut self, body: &Body, fills: &[Fill], schemas: &Schemas) {
         let Body { media_type, format, checks } = body;
         self.content_type = Some(media_type.clone());
         for (steps, check) in checks {
-            let schema = described_schema(&tool.schemas, &check.schema, Reading::Exact);
+            let schema = described_schema(schemas, &check.schema, Reading::Exact);
             self.checks.insert(Place::Body(steps.clone()).to_string(), schema);
         }
         let parts = match format {
@@ -156,11 +156,17 @@ fn fills_part(fill: &Fill, name: &str) -> bool {
 
 impl LockedFill {
     /// `spelling` stands for a value that is the deployment's, or is secret.
-    fn new(fill: &Fill, spelling: Option<String>, parameters: &[Parameter], tool: &Tool) -> Self {
+    fn new(
+        fill: &Fill,
+        spelling: Option<String>,
+        parameters: &[Parameter],
+        schemas: &Schemas,
+        input: Option<&Input>,
+    ) -> Self {
         let Fill { place, source } = fill;
         let takes = match source {
             Source::Bound(_, check) if !check.schema.types.is_any() => {
-                Some(json_schema(&tool.schemas, &check.schema, Reading::Exact))
+                Some(json_schema(schemas, &check.schema, Reading::Exact))
             }
             _ => None,
         };
@@ -171,7 +177,7 @@ impl LockedFill {
                 required: _, // Only the compiler reads it, to make an argument required.
                 style,
             } = parameter;
-            style_name(style, is_scalar(source, tool))
+            style_name(style, is_scalar(source, schemas, input))
         });
         Self { source: LockedSource::new(source, spelling), takes, style }
     }
@@ -198,11 +204,11 @@ impl LockedPart {
     }
 }
 
-fn is_scalar(source: &Source, tool: &Tool) -> bool {
+fn is_scalar(source: &Source, schemas: &Schemas, input: Option<&Input>) -> bool {
     match source {
         Source::Argument(name) => {
-            let argument = tool.input.check.schema.properties.get(name);
-            argument.is_some_and(|id| !tool.schemas[*id].types.meets(Types::NESTED))
+            let argument = input.and_then(|input| input.check.schema.properties.get(name));
+            argument.is_some_and(|id| !schemas[*id].types.meets(Types::NESTED))
         }
         Source::Fixed(value) => !value.is_array() && !value.is_object(),
         Source::Bound(_, check) => !check.schema.types.meets(Types::NESTED),

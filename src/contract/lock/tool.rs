@@ -12,7 +12,7 @@ use super::{
     request::LockedRequest,
 };
 use crate::contract::{
-    Arguments, Deprecated, Input, Pick, Policy, Rate, Reading, Risk, Tool, described_schema, is_default,
+    Arguments, Deprecated, Input, Pick, Plan, Policy, Rate, Reading, Risk, Step, Tool, described_schema, is_default,
 };
 
 /// One tool. Keys that say nothing are not written, so that a later key does not change its hash.
@@ -98,19 +98,20 @@ impl LockedTool {
             name: _, // The key under which the lock holds this.
             description,
             summary: _, // No model sees it, and no call depends on it.
-            operation,
             version,
             owner,
             deprecated,
             risk,
-            scopes,
             input,
-            route,
-            output,
-            paging,
-            errors,
-            rate,
+            schemas,
             policy,
+            plan,
+            hash: _, // Is made from this.
+        } = tool;
+        let Policy {
+            scopes,
+            rate,
+            allow,
             confirm,
             spend,
             idempotency,
@@ -118,10 +119,9 @@ impl LockedTool {
             protect,
             needs: _, // Follows from the expressions.
             waived,
-            schemas,
-            hash: _, // Is made from this.
-        } = tool;
-        let Policy { lookups, allow } = policy;
+        } = policy;
+        let Plan { lookups, main } = plan;
+        let LockedStep { operation, request, pagination, errors, output } = LockedStep::new(main, Some(input));
         let Input {
             check,
             defaults,
@@ -137,7 +137,7 @@ impl LockedTool {
             reads.insert(path, declared_type.unwrap_or("not declared".into()));
         }
         Self {
-            operation: operation.clone(),
+            operation,
             version: version.clone(),
             owner: owner.clone(),
             description: description.clone(),
@@ -157,44 +157,55 @@ impl LockedTool {
             input: described_schema(schemas, &check.schema, Reading::Input),
             defaults: defaults.clone(),
             examples: examples.clone(),
-            request: LockedRequest::new(route, tool),
+            request,
+            pagination,
+            errors,
+            output,
+        }
+    }
+}
+
+/// The keys that a tool and a lookup both have for their step.
+struct LockedStep {
+    operation: String,
+    request: LockedRequest,
+    pagination: Option<LockedPaging>,
+    errors: Vec<LockedErrorRule>,
+    output: LockedOutput,
+}
+
+impl LockedStep {
+    /// `input` is none for a lookup, which takes no arguments of its own.
+    fn new(step: &Step, input: Option<&Input>) -> Self {
+        let Step {
+            name: _, // The key under which the lock holds this.
+            operation,
+            risk: _, // The main step has its tool's, and a lookup only reads.
+            route,
+            output: _, // `LockedOutput` takes it apart.
+            paging,
+            errors,
+            schemas,
+        } = step;
+        Self {
+            operation: operation.clone(),
+            request: LockedRequest::new(route, schemas, input),
             pagination: paging.as_ref().map(LockedPaging::new),
             errors: errors.iter().map(LockedErrorRule::new).collect(),
-            output: LockedOutput::new(output, tool),
+            output: LockedOutput::new(step),
         }
     }
 }
 
 impl LockedLookup {
-    fn new(lookup: &Tool, position: usize) -> Self {
-        let LockedTool {
+    fn new(lookup: &Step, position: usize) -> Self {
+        let LockedStep {
             operation,
             request,
+            pagination: _, // A selection cannot page a lookup.
             errors,
             mut output,
-            // The tool that makes the lookup lists what its rules read.
-            reads: _,
-            // A selection cannot give a lookup any of these.
-            version: _,
-            owner: _,
-            description: _,
-            deprecated: _,
-            risk: _,
-            scopes: _,
-            rate: _,
-            lookups: _,
-            allow: _,
-            confirm: _,
-            spend: _,
-            idempotency: _,
-            protect: _,
-            sensitive: _,
-            waive: _,
-            input: _,
-            defaults: _,
-            examples: _,
-            pagination: _,
-        } = LockedTool::new(lookup);
+        } = LockedStep::new(lookup, None);
         // Rules see such a record as the API gave it, whatever the document says.
         if lookup.output.pick == Pick::All {
             output.fields.clear();

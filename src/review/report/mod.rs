@@ -13,9 +13,9 @@ use self::sheet::Sheet;
 pub use self::{markdown::markdown_text, sarif::sarif};
 use super::{
     Accounted, Inventory, Lock, Status, inventory,
-    testing::{self, Tested},
+    tested::{self, Tested},
 };
-use crate::{contract::Catalog, load::Source};
+use crate::{author::load::SelectionFile, contract::Catalog};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -58,7 +58,7 @@ const ROLLBACK: [&str; 3] = [
 ];
 
 impl Report {
-    pub fn new(source: &mut Source, catalog: &Catalog) -> anyhow::Result<Self> {
+    pub fn new(source: &mut SelectionFile, catalog: &Catalog) -> anyhow::Result<Self> {
         let warnings = source.located().into_iter().map(|each| Warning {
             code: each.code.to_string(),
             line: each.line,
@@ -136,7 +136,7 @@ impl Report {
                     text(&upstream["retries"])
                 ),
             ),
-            ("Tests", self.tests.as_deref().map_or("not run".into(), testing::summary)),
+            ("Tests", self.tests.as_deref().map_or("not run".into(), tested::summary)),
         ]));
         facts
     }
@@ -145,8 +145,8 @@ impl Report {
     fn shortfalls(&self) -> Vec<[String; 3]> {
         let mut cases: Vec<_> =
             self.tests.iter().flatten().filter_map(|case| Some((case, case.why.as_ref()?))).collect();
-        cases.sort_by_key(|(case, _)| case.verdict != testing::Verdict::Failed);
-        let verdict = |case: &Tested| if case.verdict == testing::Verdict::Failed { "FAILED" } else { "not derived" };
+        cases.sort_by_key(|(case, _)| case.verdict != tested::Verdict::Failed);
+        let verdict = |case: &Tested| if case.verdict == tested::Verdict::Failed { "FAILED" } else { "not derived" };
         cases
             .into_iter()
             .map(|(case, why)| [case.tool.clone(), case.title(), format!("{}: {why}", verdict(case))])

@@ -31,10 +31,10 @@ pub struct Sheet {
 
 /// A rule as it bears on one tool.
 fn rule_line(rule: &Allow, tool: &Tool) -> String {
-    let absent = rule.absent_arguments(tool).join(" or ");
+    let absent = tool.absent_arguments(rule).join(" or ");
     if absent.is_empty() {
         rule.condition.source().into()
-    } else if rule.is_void_for(tool) {
+    } else if tool.voids(rule) {
         format!("not guarded by the rule on {absent}: this tool has no such argument")
     } else {
         format!("{} (only in part: this tool has no argument {absent})", rule.condition.source())
@@ -42,7 +42,7 @@ fn rule_line(rule: &Allow, tool: &Tool) -> String {
 }
 
 fn confirmation_line(tool: &Tool) -> Option<String> {
-    let Some(confirm) = &tool.confirm else { return tool.risk.is_write().then(|| "none".into()) };
+    let Some(confirm) = &tool.policy.confirm else { return tool.risk.is_write().then(|| "none".into()) };
     let when = match &confirm.condition {
         Some(condition) if condition.constant() == Some(false) => return Some("none".into()),
         Some(condition) if condition.constant().is_none() => format!("when {}", condition.source()),
@@ -64,10 +64,10 @@ pub fn plain(value: &Value) -> String {
 impl Sheet {
     pub fn new(tool: &Tool) -> Self {
         let definition = tool.definition(Dialect::Mcp);
-        let void_rules = tool.policy.allow.iter().filter(|rule| rule.is_void_for(tool));
+        let void_rules = tool.policy.allow.iter().filter(|rule| tool.voids(rule));
         Self {
             name: tool.name.clone(),
-            operation: tool.operation.clone(),
+            operation: tool.plan.main.operation.clone(),
             risk: tool.risk,
             description: tool.description.clone(),
             bytes: definition.to_string().len(),

@@ -1,0 +1,71 @@
+//! A credential as it is sent, and how it is put on a request.
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use http::{HeaderMap, HeaderName, HeaderValue, header};
+use secrecy::{ExposeSecret, SecretString};
+use url::Url;
+
+use super::secret::read_secret;
+use crate::contract::{Auth, Location, Place, Secrets};
+
+/// A credential as it is sent.
+#[derive(Clone)]
+pub struct Credential {
+    place: Place,
+    prefix: String,
+    value: SecretString,
+    /// What the value was made from.
+    pub secrets: Secrets,
+}
+
+impl Credential {
+    pub fn new(auth: &Auth, secret: SecretString) -> Self {
+        let mut secrets = Secrets::default();
+        secrets.add(secret.expose_secret());
+        let (prefix, value) = match auth {
+            Auth::Basic { username, .. } => {
+                ("Basic ", STANDARD.encode(format!("{username}:{}", secret.expose_secret())).into())
+            }
+            Auth::ApiKey { prefix, .. } => (prefix.as_str(), secret),
+            _ => ("Bearer ", secret),
+        };
+        secrets.add(value.expose_secret());
+        Self { place: auth.place(), prefix: prefix.into(), value, secrets }
+    }
+
+    /// A credential that needs no token request.
+    pub fn read(auth: &Auth) -> Result<Self, String> {
+        let secret =
+            auth.secret().filter(|_| auth.oauth().is_none()).ok_or("only `bearer`, `basic` and `api_key` work here")?;
+        Ok(Self::new(auth, read_secret(secret)?))
+    }
+
+    /// Stands in for the credential in a request that is only shown.
+    pub fn masked(auth: &Auth) -> Self {
+        Self { value: "***".into(), ..Self::new(auth, "".into()) }
+    }
+
+    pub fn sign(&self, url: &mut Url, headers: &mut HeaderMap) -> Result<(), &'static str> {
+        const UNSENDABLE: &str = "the credential holds characters that cannot be sent";
+        let Place::Parameter(location, name) = &self.place else { return Err(UNSENDABLE) };
+        let text = format!("{}{}", self.prefix, self.value.expose_secret());
+        let (name, text) = match location {
+            Location::Header => (HeaderName::try_from(name).map_err(|_| UNSENDABLE)?, text),
+            Location::Cookie => {
+                let earlier = headers.get(header::COOKIE).and_then(|value| value.to_str().ok());
+                (
+                    header::COOKIE,
+                    format!("{}{name}={text}", earlier.map(|earlier| format!("{earlier}; ")).unwrap_or_default()),
+                )
+            }
+            _ => {
+                url.query_pairs_mut().append_pair(name, &text);
+                return Ok(());
+            }
+        };
+        let mut value = HeaderValue::try_from(text).map_err(|_| UNSENDABLE)?;
+        value.set_sensitive(true);
+        headers.insert(name, value);
+        Ok(())
+    }
+}

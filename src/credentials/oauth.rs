@@ -1,0 +1,196 @@
+//! Requests to an OAuth token endpoint.
+
+use std::time::Duration;
+
+use oauth2::{
+    AsyncHttpClient, AuthType, AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointNotSet,
+    EndpointSet, HttpRequest, HttpResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RefreshToken,
+    RequestTokenError, Scope, TokenResponse, TokenUrl,
+    basic::{BasicClient, BasicRequestTokenError, BasicTokenResponse},
+};
+use secrecy::ExposeSecret;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::secret::read_secret;
+use crate::{
+    contract::{ClientAuth, OAuth},
+    net,
+};
+
+const ACCESS_TOKEN: &str = "urn:ietf:params:oauth:token-type:access_token";
+/// For a token that comes with no lifetime.
+const ASSUMED_LIFETIME: Duration = Duration::from_secs(300);
+
+/// Why there is no token to send. The texts are for the log.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum CredentialFault {
+    /// Strait has nothing to get one with, or the issuer refused.
+    #[error("{0}")]
+    Missing(String),
+    /// The token endpoint did not answer. A later try may work.
+    #[error("{0}")]
+    Unreachable(String),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Tokens {
+    pub access: String,
+    pub refresh: Option<String>,
+    /// A little before the access token expires.
+    pub renew_at: jiff::Timestamp,
+}
+
+impl Tokens {
+    /// Whether the access token can be sent, given one that the API has just refused.
+    pub fn is_usable(&self, refused: Option<&str>) -> bool {
+        jiff::Timestamp::now() < self.renew_at && refused != Some(&self.access)
+    }
+}
+
+#[derive(Clone)]
+pub struct TokenEndpoint {
+    pub settings: OAuth,
+    http: reqwest::Client,
+    /// A `grant_type` that oauth2 does not know, to send in place of its `client_credentials`.
+    grant: Option<&'static str>,
+}
+
+impl<'c> AsyncHttpClient<'c> for TokenEndpoint {
+    type Error = std::io::Error;
+    type Future = futures::future::BoxFuture<'c, std::io::Result<HttpResponse>>;
+
+    fn call(&'c self, request: HttpRequest) -> Self::Future {
+        let request = request.map(|body| match (self.grant, body.strip_prefix(b"grant_type=client_credentials")) {
+            (Some(grant), Some(rest)) => [b"grant_type=", grant.as_bytes(), rest].concat(),
+            _ => body,
+        });
+        let send = async move {
+            let mut request = reqwest::Request::try_from(request).map_err(net::cause)?;
+            *request.timeout_mut() = Some(Duration::from_secs(30));
+            let response = self.http.execute(request).await.map_err(net::cause)?;
+            let status = Some(response.status()).filter(|status| !status.is_server_error() && status.as_u16() != 429);
+            let head = http::Response::builder().status(status.ok_or(format!("it answered {}", response.status()))?);
+            let mut body: serde_json::Value =
+                serde_json::from_slice(&net::read_small(response).await?).unwrap_or_default();
+            // Microsoft Entra's first endpoint writes the lifetime as text.
+            if let Some(seconds) = body["expires_in"].as_str().and_then(|text| text.parse::<u64>().ok()) {
+                body["expires_in"] = seconds.into();
+            }
+            head.body(body.to_string().into()).map_err(|error| error.to_string())
+        };
+        Box::pin(async { send.await.map_err(std::io::Error::other) })
+    }
+}
+
+type Client = BasicClient<EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
+
+impl TokenEndpoint {
+    pub fn new(settings: &OAuth, http: reqwest::Client) -> Self {
+        Self { settings: settings.clone(), http, grant: None }
+    }
+
+    fn client(&self) -> Result<Client, CredentialFault> {
+        let settings = &self.settings;
+        let url = TokenUrl::new(settings.token_url.clone())
+            .map_err(|_| CredentialFault::Missing("`token_url` is not a URL".into()))?;
+        let how = if settings.client_auth == ClientAuth::Post { AuthType::RequestBody } else { AuthType::BasicAuth };
+        let client = BasicClient::new(ClientId::new(settings.client_id.clone())).set_token_uri(url).set_auth_type(how);
+        Ok(match &settings.client_secret {
+            Some(secret) => client.set_client_secret(ClientSecret::new(
+                read_secret(secret).map_err(CredentialFault::Missing)?.expose_secret().into(),
+            )),
+            None => client,
+        })
+    }
+
+    fn scopes(&self) -> impl Iterator<Item = Scope> {
+        self.settings.scopes.iter().cloned().map(Scope::new)
+    }
+
+    fn targets(&self) -> impl Iterator<Item = (&str, &str)> {
+        let named = [("resource", &self.settings.resource), ("audience", &self.settings.audience)];
+        named.into_iter().filter_map(|(name, value)| Some((name, value.as_deref()?)))
+    }
+
+    /// A token for Strait itself, or in exchange for a caller's (RFC 8693).
+    pub async fn request(&self, subject_token: Option<&str>) -> Result<Tokens, CredentialFault> {
+        let client = self.client()?;
+        let subject = subject_token
+            .into_iter()
+            .flat_map(|token| [("subject_token", token), ("subject_token_type", ACCESS_TOKEN)]);
+        let request = client.exchange_client_credentials().add_scopes(self.scopes());
+        let request =
+            self.targets().chain(subject).fold(request, |request, (name, value)| request.add_extra_param(name, value));
+        let grant = subject_token.map(|_| "urn%3Aietf%3Aparams%3Aoauth%3Agrant-type%3Atoken-exchange");
+        tokens(request.request_async(&Self { grant, ..self.clone() }).await)
+    }
+
+    pub async fn refresh(&self, token: String) -> Result<Tokens, CredentialFault> {
+        let (client, token) = (self.client()?, RefreshToken::new(token));
+        let request = self
+            .targets()
+            .fold(client.exchange_refresh_token(&token), |request, (name, value)| request.add_extra_param(name, value));
+        let renewed = tokens(request.request_async(self).await)?;
+        Ok(Tokens { refresh: renewed.refresh.or(Some(token.secret().clone())), ..renewed })
+    }
+
+    /// The page at which a user signs in, the `state` that must come back, and the PKCE verifier.
+    pub fn authorization(
+        &self,
+        page: Url,
+        redirect: &Url,
+    ) -> Result<(Url, CsrfToken, PkceCodeVerifier), CredentialFault> {
+        let client = self
+            .client()?
+            .set_auth_uri(AuthUrl::from_url(page))
+            .set_redirect_uri(RedirectUrl::from_url(redirect.clone()));
+        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
+        let request =
+            client.authorize_url(CsrfToken::new_random).add_scopes(self.scopes()).set_pkce_challenge(challenge);
+        let (url, state) =
+            self.targets().fold(request, |request, (name, value)| request.add_extra_param(name, value)).url();
+        Ok((url, state, verifier))
+    }
+
+    pub async fn redeem(
+        &self,
+        code: String,
+        verifier: PkceCodeVerifier,
+        redirect: &Url,
+    ) -> Result<Tokens, CredentialFault> {
+        let client = self.client()?.set_redirect_uri(RedirectUrl::from_url(redirect.clone()));
+        let request = client.exchange_code(AuthorizationCode::new(code)).set_pkce_verifier(verifier);
+        tokens(
+            self.targets()
+                .fold(request, |request, (name, value)| request.add_extra_param(name, value))
+                .request_async(self)
+                .await,
+        )
+    }
+}
+
+/// Only the error's code is kept: its description may quote a token.
+fn tokens(
+    answer: Result<BasicTokenResponse, BasicRequestTokenError<std::io::Error>>,
+) -> Result<Tokens, CredentialFault> {
+    let answer = answer.map_err(|error| match error {
+        RequestTokenError::ServerResponse(refusal) => CredentialFault::Missing(format!(
+            "the token endpoint refused: {}",
+            crate::text::shorten(refusal.error().as_ref(), 30)
+        )),
+        RequestTokenError::Request(error) => {
+            CredentialFault::Unreachable(format!("the token endpoint failed: {error}"))
+        }
+        RequestTokenError::Parse(..) | RequestTokenError::Other(_) => {
+            CredentialFault::Missing("the token endpoint gave no token".into())
+        }
+    })?;
+    let lifetime = answer.expires_in().unwrap_or(ASSUMED_LIFETIME).min(Duration::from_secs(366 * 86_400));
+    let renew_at = jiff::Timestamp::now() + (lifetime - (lifetime / 3).min(Duration::from_secs(60)));
+    Ok(Tokens {
+        access: answer.access_token().secret().clone(),
+        refresh: answer.refresh_token().map(|token| token.secret().clone()),
+        renew_at,
+    })
+}

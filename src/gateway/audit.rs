@@ -1,0 +1,155 @@
+//! Derives a live call's audit line from its journal, and hands it to the audit log, the metrics and the log.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{
+    call::Call,
+    conclude::must_conceal,
+    incoming::Incoming,
+    journal::{Attempt, Progress},
+    shared::Shared,
+};
+use crate::{
+    contract::{Caller, ErrorCode, Failure, Reason, Success, Tool, new_id},
+    observe::{AUDIT_VERSION, Code, Decision, Event, Line, OutputCheck, Shadow, Traffic, Verdict, Who},
+    text::shorten,
+};
+
+/// Records that a write is about to be sent. It must not be sent if this fails.
+pub fn record_claim(call: &Call<'_>) -> std::io::Result<()> {
+    call.gateway.shared.audit.record(&Line { event: Event::Claimed, ..line_so_far(call) }, true)
+}
+
+/// Records a call that has ended. `outcome` is none if it was cancelled.
+pub fn record_end(call: &Call<'_>, outcome: Option<&Result<Success, Failure>>, shadow: Option<Shadow>) {
+    let mut line = Line { shadow, ..line_so_far(call) };
+    match outcome {
+        None => line.code = Some(Code::Cancelled),
+        Some(Ok(success)) => line.output = Some(count_omissions(success)),
+        Some(Err(failure)) => {
+            line.code = Some(Code::Failed(failure.code));
+            if is_denial(call, failure) {
+                line.policy = Decision::Denied;
+            }
+        }
+    }
+    let failure = outcome.and_then(|outcome| outcome.as_ref().err());
+    tracing::debug!(
+        code = line.code.map(tracing::field::display),
+        why = failure.map(|failure| reason_for_log(call.tool, failure)),
+        replayed = line.replayed,
+        time = ?call.journal.started.elapsed(),
+        "call ended"
+    );
+    let shared = &call.gateway.shared;
+    shared.metrics.count(call.gateway.meters.get(&call.tool.name), &line);
+
+    let is_refusal = line.is_refusal();
+    if is_refusal && shared.audit.count_if_flooding(call.caller, &line) {
+        return;
+    }
+    // The arguments of a replay are in the line of the write that it repeats.
+    if is_refusal || line.replayed {
+        line.make_brief();
+    }
+    if let Some(Failure { code, for_log: Some(cause), .. }) = failure
+        && shared.audit.is_kept()
+    {
+        tracing::warn!(tool = call.tool.name, request_id = call.journal.request_id, %code, cause, "call failed");
+    }
+    let _ = shared.audit.record(&line, call.tool.risk.is_write());
+}
+
+/// Records a call to a tool that does not exist for this caller. Its arguments are left out, because nothing says which
+/// of them are sensitive.
+pub fn record_unknown(shared: &Shared, tool: &str, caller: &Caller, incoming: &Incoming, shadow: Option<Shadow>) {
+    let mut line = Line {
+        audit: AUDIT_VERSION,
+        time: jiff::Timestamp::now(),
+        request_id: new_id().into(),
+        caller: Who::new(caller, &[]),
+        client: incoming.client.clone(),
+        trace_id: incoming.trace.id(),
+        verdict: Some(Verdict::UNKNOWN_TOOL),
+        shadow,
+        tool: shorten(tool, 80).into(),
+        policy: Decision::Denied,
+        code: Some(Code::UnknownTool),
+        ..Line::default()
+    };
+    let why = "no tool has that name, or the caller lacks its scopes";
+    tracing::debug!(request_id = &*line.request_id, tool = &*line.tool, code = %Code::UnknownTool, why, "call ended");
+    shared.metrics.count(None, &line);
+    if !shared.audit.count_if_flooding(caller, &line) {
+        line.make_brief();
+        let _ = shared.audit.record(&line, false);
+    }
+}
+
+fn line_so_far<'c>(call: &'c Call<'_>) -> Line<'c> {
+    let (journal, catalog) = (&call.journal, &call.gateway.catalog);
+    Line {
+        audit: AUDIT_VERSION,
+        time: journal.time,
+        request_id: journal.request_id.as_str().into(),
+        caller: Who::new(call.caller, &catalog.caller_reads),
+        client: call.incoming.client.clone(),
+        trace_id: call.incoming.trace.id(),
+        selection: catalog.name.as_str().into(),
+        tool: call.tool.name.as_str().into(),
+        version: call.tool.version.to_string().into(),
+        contract: call.tool.hash().into(),
+        arguments: journal.arguments.arguments.clone(),
+        masked: journal.arguments.masked.clone(),
+        arguments_left_out: journal.arguments.left_out,
+        policy: if journal.progress == Progress::Allowed { Decision::Allowed } else { Decision::Undecided },
+        verdict: journal.verdict,
+        confirmation: journal.confirmation,
+        write_id: journal.write_id.clone(),
+        replayed: journal.replay.is_some(),
+        // Left out if an argument is masked, because the hash could be used to guess its value.
+        request_digest: journal.request_digest.clone().filter(|_| journal.arguments.masked.is_empty()),
+        upstream: traffic(&journal.attempts),
+        duration_ms: milliseconds(journal.started.elapsed()),
+        ..Line::default()
+    }
+}
+
+fn traffic(attempts: &[Attempt]) -> Option<Traffic> {
+    Some(Traffic {
+        status: attempts.last()?.status,
+        latency_ms: milliseconds(attempts.iter().map(|attempt| attempt.took).sum()),
+        requests: attempts.len() as u32,
+        retries: attempts.iter().filter(|attempt| attempt.is_retry).count() as u32,
+    })
+}
+
+fn milliseconds(duration: Duration) -> f64 {
+    duration.as_micros() as f64 / 1e3
+}
+
+fn count_omissions(success: &Success) -> OutputCheck {
+    let count = |reason| success.omitted.iter().filter(|omission| omission.reason == reason).count();
+    OutputCheck { contract: count(Reason::Contract), too_long: count(Reason::TooLong), masked: count(Reason::Masked) }
+}
+
+/// The caller cannot tell a record that `keep_if` hid from a missing one. The log can: the API's answer was a success.
+fn is_denial(call: &Call<'_>, failure: &Failure) -> bool {
+    let api_had_the_record = call.journal.attempts.last().is_some_and(|attempt| !attempt.has_failed);
+    failure.code == ErrorCode::PolicyDenied || (must_conceal(call, failure) && api_had_the_record)
+}
+
+/// Why a call failed, with nothing that the client or the API wrote.
+fn reason_for_log(tool: &Tool, failure: &Failure) -> String {
+    if failure.code != ErrorCode::InvalidArguments {
+        return failure.for_log.clone().unwrap_or_else(|| failure.message.clone());
+    }
+    // That message may quote the arguments, so only the names that the tool declares are given.
+    let problems = failure.details.get("arguments").and_then(Value::as_array).into_iter().flatten();
+    let paths = problems.filter_map(|problem| problem["argument"].as_str());
+    let names = paths.map(|path| path.split(['.', '[']).next().unwrap_or(path));
+    let known = Vec::from_iter(names.map(|name| if tool.takes(name) { name } else { "(unknown)" }));
+    format!("these arguments are not valid: {}", known.join(", "))
+}

@@ -1,0 +1,106 @@
+//! One call on its way through the stages, and the ways in which a stage can end it.
+
+use std::{fmt::Display, pin::pin};
+
+use tokio::time::Instant;
+
+use super::{
+    facts::Facts,
+    incoming::{Incoming, Question},
+    journal::Journal,
+    recording::Recording,
+    setup::Gateway,
+};
+use crate::{
+    contract::{Caller, ErrorCode, Failure, Success, Tool},
+    store::Store,
+    upstream::Request,
+};
+
+/// Where the requests of a call go.
+#[derive(Clone, Copy)]
+pub enum Transport<'c> {
+    /// To the API. Only such a call meets rates, the ledger and a person.
+    Live,
+    /// Nowhere: these answers stand in for the API's. The shadow and `replay` use this.
+    Recorded(&'c Recording),
+    /// Nowhere, and there are no answers. A dry run uses this.
+    None,
+}
+
+/// What every stage is given.
+pub struct Call<'c> {
+    pub gateway: &'c Gateway,
+    pub tool: &'c Tool,
+    pub caller: &'c Caller,
+    pub incoming: &'c Incoming,
+    pub transport: Transport<'c>,
+    pub deadline: Instant,
+    pub facts: Facts<'c>,
+    pub journal: Journal,
+}
+
+/// Why a call ended before its last stage had given a result.
+pub enum Stop {
+    Failed(Failure),
+    /// It waits for a person, whom the client may ask.
+    Asks(Failure, Box<Question>),
+    /// It repeats a finished write, which gave this.
+    Replayed(Box<Result<Success, Failure>>),
+    Cancelled,
+    /// It is not live, and this is the request that it would send.
+    Unsent(Box<Request>),
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl<'c> Call<'c> {
+    /// None if the gateway has no such tool for this caller. Every call starts here, so none can skip the scopes.
+    pub fn begin(
+        gateway: &'c Gateway,
+        tool: &str,
+        caller: &'c Caller,
+        incoming: &'c Incoming,
+        transport: Transport<'c>,
+    ) -> Option<Self> {
+        let tool = gateway.catalog.tool_for(tool, caller)?;
+        let journal = Journal::start();
+        let deadline = journal.started + gateway.catalog.upstream.timeout;
+        Some(Self { gateway, tool, caller, incoming, transport, deadline, facts: Facts::new(caller), journal })
+    }
+
+    pub fn is_live(&self) -> bool {
+        matches!(self.transport, Transport::Live)
+    }
+
+    pub fn store(&self) -> Result<&'c Store, Failure> {
+        self.gateway.shared.store.as_ref().ok_or_else(|| Failure::internal("there is no store"))
+    }
+
+    /// The caller in a few words, for a person who approves or settles a write.
+    pub fn caller_label(&self) -> String {
+        crate::text::one_line(&self.caller.label(&self.gateway.catalog.identity))
+    }
+}
+
+impl Incoming {
+    /// Runs a stage, unless the client cancels the call first.
+    pub(super) async fn unless_cancelled<T, E>(&self, stage: impl Future<Output = Result<T, E>>) -> Result<T, Stop>
+    where
+        E: Into<Stop>,
+    {
+        match self.cancel.run_until_cancelled(pin!(stage)).await {
+            Some(ending) => ending.map_err(Into::into),
+            None => Err(Stop::Cancelled),
+        }
+    }
+}
+
+pub fn store_failure(cause: impl Display) -> Failure {
+    let message = "The server cannot reach its store, so nothing was sent. Tell its operator.";
+    Failure { retryable: true, ..Failure::new(ErrorCode::Internal, message).because(cause) }
+}

@@ -1,0 +1,90 @@
+//! The fifth stage: takes the sole right to send the request. It uses up the approval, and puts a write in the ledger.
+
+use std::sync::Arc;
+
+use tokio::time::Instant;
+
+use super::{
+    authorize::Permitted,
+    call::{Call, Stop, Transport, store_failure},
+    confirm::Confirmed,
+    recall::{end_as_repeat, identify},
+};
+use crate::{
+    contract::{ErrorCode, Failure, Step, Types, new_id},
+    store::{Claim, Identity, Refusal, Target},
+    upstream::Request,
+};
+
+/// The main request may be sent.
+#[expect(clippy::large_enum_variant, reason = "a read is the usual case, and is spared an allocation")]
+pub enum Ready {
+    Read(Permitted),
+    Write(Box<Claimed>),
+}
+
+/// The claim is on disk, and this call alone may send the request.
+pub struct Claimed {
+    pub request: Request,
+    pub identity: Arc<Identity>,
+    pub id: String,
+    _proof: (),
+}
+
+pub async fn claim(call: &mut Call<'_>, Confirmed { permitted, approval, .. }: Confirmed) -> Result<Ready, Stop> {
+    match call.transport {
+        Transport::Live => {}
+        Transport::Recorded(_) if is_judged_by_its_answer(&call.tool.plan.main) => return Ok(Ready::Read(permitted)),
+        Transport::Recorded(_) | Transport::None => return Err(Stop::Unsent(permitted.request.into())),
+    }
+    if call.tool.risk.is_write() {
+        return Ok(Ready::Write(Box::pin(claim_write(call, permitted, approval)).await?.into()));
+    }
+    if let Some(id) = approval
+        && !Box::pin(call.store()?.take_approval(&id)).await.map_err(store_failure)?
+    {
+        return Err(approval_gone().into());
+    }
+    Ok(Ready::Read(permitted))
+}
+
+/// Whether `keep_if` decides on the step's one record, and not on the items of a list.
+fn is_judged_by_its_answer(step: &Step) -> bool {
+    step.output.keep_if.is_some() && step.paging.is_none() && !step.data().types().is(Types::ARRAY)
+}
+
+async fn claim_write(call: &mut Call<'_>, permitted: Permitted, approval: Option<String>) -> Result<Claimed, Stop> {
+    let Permitted { request, spending, .. } = permitted;
+    let (id, identity) = (new_id(), Arc::new(identify(call)));
+    let claim = Claim {
+        identity: identity.clone(),
+        id: id.clone(),
+        target: Target::new(&request.method, request.url.path()),
+        caller: call.caller_label(),
+        tool: call.tool.name.clone(),
+        arguments: call.journal.arguments.arguments.as_ref().map_or("{}", |text| text.get()).into(),
+        time_left: call.deadline.saturating_duration_since(Instant::now()),
+        spend: spending,
+        approval,
+    };
+    // The claim is on disk before the first byte is sent: in the other order, a crash would let a retry write twice.
+    match call.store()?.claim(claim).await.map_err(store_failure)? {
+        Ok(()) => {
+            call.journal.write_id = Some(id.clone());
+            Ok(Claimed { request, identity, id, _proof: () })
+        }
+        Err(Refusal::Earlier(earlier)) => Err(end_as_repeat(call, earlier)),
+        Err(Refusal::ApprovalGone) => Err(approval_gone().into()),
+        Err(Refusal::Overspent(millionths_left)) => {
+            let limit = call.tool.policy.spend.as_ref().map(|spend| spend.limit.to_string()).unwrap_or_default();
+            let left = millionths_left as f64 / 1e6;
+            let message = format!("This would pass the spending limit of {limit}, of which {left} is left.");
+            Err(Failure::new(ErrorCode::PolicyDenied, message).into())
+        }
+    }
+}
+
+fn approval_gone() -> Failure {
+    let message = "The confirmation has been used, or has expired. Make the call again to ask anew.";
+    Failure::new(ErrorCode::ConfirmationRequired, message)
+}

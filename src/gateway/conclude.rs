@@ -1,0 +1,64 @@
+//! Turns the way in which a live call ended into its envelope.
+
+use jiff::Timestamp;
+
+use super::{
+    call::{Call, Stop},
+    incoming::Reply,
+    journal::Observation,
+};
+use crate::{
+    contract::{Envelope, ErrorCode, Failure, Success},
+    shape::{budget, errors::not_found},
+};
+
+/// None if the call was cancelled.
+pub fn conclude(call: &Call<'_>, ending: Result<Success, Stop>) -> Option<Reply> {
+    let mut question = None;
+    let mut outcome = match ending {
+        Ok(success) => Ok(success),
+        Err(Stop::Failed(failure)) => Err(failure),
+        Err(Stop::Asks(failure, asked)) => {
+            question = Some(*asked);
+            Err(failure)
+        }
+        Err(Stop::Replayed(outcome)) => *outcome,
+        Err(Stop::Cancelled) => return None,
+        Err(Stop::Unsent(_)) => Err(Failure::internal("a live call sent nothing")),
+    };
+    let mut observed = call.journal.observation(outcome.is_ok());
+    if outcome.as_ref().is_err_and(|failure| must_conceal(call, failure)) {
+        outcome = Err(not_found());
+        observed = Observation { status: Some(404), at: None };
+    }
+    let meta = call.journal.meta(call.tool, observed);
+    let notice = call.journal.replay.as_ref().map(|replay| replay_notice(replay.made));
+    let max_bytes = call.tool.plan.main.output.max_bytes - notice.as_deref().map_or(0, notice_bytes);
+    let outcome = budget::fit(outcome, budget::room(max_bytes, &meta));
+    Some(Reply { envelope: Envelope { notice, outcome, meta }, question })
+}
+
+/// Where `keep_if` checks whose a record is, another caller's record must look just like one that does not exist.
+pub fn must_conceal(call: &Call<'_>, failure: &Failure) -> bool {
+    failure.code == ErrorCode::NotFound && call.tool.plan.steps().any(|step| step.output.keep_if.is_some())
+}
+
+/// Cuts a write's result with room for what a replay adds, so that a replay gives the very same data.
+pub fn fit_for_replay(call: &Call<'_>, outcome: Result<Success, Failure>) -> Result<Success, Failure> {
+    let added = notice_bytes(&replay_notice(Timestamp::UNIX_EPOCH)) + r#","replayed":true"#.len();
+    let meta = call.journal.meta(call.tool, call.journal.observation(outcome.is_ok()));
+    budget::fit(outcome, budget::room(call.tool.plan.main.output.max_bytes - added, &meta))
+}
+
+/// A model that skims a replay would take it for a second write, so the envelope starts with this.
+fn replay_notice(made: Timestamp) -> String {
+    format!(
+        "Nothing was sent: this is the result of the same call, made at {made:.0}. \
+         To do it again, call with a new `idempotency_key`."
+    )
+}
+
+/// The room that a notice takes in an envelope.
+fn notice_bytes(notice: &str) -> usize {
+    r#""notice":"","#.len() + notice.len()
+}

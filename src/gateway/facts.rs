@@ -1,0 +1,100 @@
+//! What a call's expressions can read, and how they are run over it. Whatever cannot be decided is refused.
+
+use serde_json::{Map, Value};
+
+use crate::{
+    contract::{Caller, Check, ErrorCode, Failure, IDEMPOTENCY_KEY, Place, Step, Tool, caller_paths, caller_paths_in},
+    expr::Expr,
+};
+
+/// The values of `args`, `caller` and the lookups.
+pub struct Facts<'c> {
+    caller: &'c Caller,
+    /// With defaults filled in. Null until they have been validated.
+    pub arguments: Value,
+    /// The records that have been looked up so far, by the lookup's name.
+    pub lookups: Map<String, Value>,
+}
+
+/// The refusal for an expression that could not be run.
+pub fn undecided(cause: String) -> Failure {
+    let message = "A rule of the server could not be checked for this call, so it is refused.";
+    Failure::new(ErrorCode::PolicyDenied, message).because(cause)
+}
+
+impl<'c> Facts<'c> {
+    pub fn new(caller: &'c Caller) -> Self {
+        Self { caller, arguments: Value::Null, lookups: Map::new() }
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&Value> {
+        match name {
+            "args" => Some(&self.arguments),
+            "caller" => Some(&self.caller.facts),
+            _ => self.lookups.get(name),
+        }
+    }
+
+    pub fn value(&self, expr: &Expr) -> Result<Value, Failure> {
+        expr.value(|name| self.variable(name)).map_err(undecided)
+    }
+
+    pub fn holds(&self, condition: &Expr) -> Result<bool, Failure> {
+        condition.holds(|name| self.variable(name)).map_err(undecided)
+    }
+
+    /// Whether the step's `keep_if` lets the caller see this record.
+    pub fn keeps(&self, step: &Step, item: &Value) -> Result<bool, Failure> {
+        let Some(condition) = &step.output.keep_if else { return Ok(true) };
+        condition.holds(|name| if name == "item" { Some(item) } else { self.variable(name) }).map_err(undecided)
+    }
+
+    /// The arguments that say what a call does. A write's key only names it.
+    pub fn arguments_without_key(&self, tool: &Tool) -> Value {
+        let mut arguments = self.arguments.clone();
+        if tool.risk.is_write()
+            && let Some(fields) = arguments.as_object_mut()
+        {
+            fields.shift_remove(IDEMPOTENCY_KEY);
+        }
+        arguments
+    }
+
+    /// The value of a bound place, or none where its author wrote `null` in the branch that is taken.
+    pub fn bound(&self, tool: &Tool, place: &Place, expr: &Expr, check: &Check) -> Result<Option<Value>, Failure> {
+        let refusal = || undecided(format!("`{}` gave a value that `{place}` does not take", expr.source()));
+        let Some(value) = expr.binding(|name| self.variable(name)).map_err(undecided)? else {
+            return if self.has_unexpected_null_claim(expr) { Err(refusal()) } else { Ok(None) };
+        };
+        let value = check.schema.types.coerce(&value);
+        // An API reads an empty or missing tenant as every tenant.
+        let is_empty_claim = (value == "" || is_empty_collection(&value)) && expr.reads_variable("caller");
+        // A parameter has no spelling for these, so it would be left out.
+        let would_vanish = place.location().is_some()
+            && (holds_null(&value) || (is_empty_collection(&value) && tool.plan.reads_lookup(expr)));
+        if value.is_null() || is_empty_claim || would_vanish || !check.validator(&tool.schemas)?.is_valid(&value) {
+            return Err(refusal());
+        }
+        Ok(Some(value))
+    }
+
+    /// Whether a null claim may have chosen a branch, in an expression that never asks whether it is null.
+    fn has_unexpected_null_claim(&self, expr: &Expr) -> bool {
+        caller_paths([expr]).iter().any(|path| {
+            path.get(&self.caller.facts).is_some_and(Value::is_null)
+                && !caller_paths_in(&expr.compared_with_null()).contains(path)
+        })
+    }
+}
+
+fn is_empty_collection(value: &Value) -> bool {
+    value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(Map::is_empty)
+}
+
+fn holds_null(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(holds_null),
+        Value::Object(fields) => fields.values().any(holds_null),
+        _ => value.is_null(),
+    }
+}

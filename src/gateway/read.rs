@@ -1,0 +1,17 @@
+//! The last stage of a read: sends the request, and shapes its answer.
+
+use super::{authorize::Permitted, call::Call, exchange::exchange, pages::read_pages};
+use crate::{
+    contract::{Failure, Success},
+    shape::{self, Reader},
+};
+
+pub async fn read(call: &mut Call<'_>, permitted: Permitted) -> Result<Success, Failure> {
+    let step = &call.tool.plan.main;
+    if let (Some(paging), Some(position)) = (&step.paging, permitted.position) {
+        return Box::pin(read_pages(call, paging, position)).await;
+    }
+    let response = exchange(call, step, &permitted.request).await.answer?;
+    let shaped = shape::answer(step, &response, Reader::Model, |item| call.facts.keeps(step, item));
+    shaped.inspect_err(|failure| call.journal.note_refusal(failure))
+}

@@ -1,0 +1,16 @@
+//! From the API's answer to a result: decodes it, checks it, keeps the chosen fields, masks secrets, and makes it fit.
+
+mod answer;
+pub mod budget;
+mod decode;
+pub mod errors;
+mod page;
+mod position;
+mod project;
+
+pub use self::{
+    answer::answer,
+    page::{Gathered, Page},
+    position::Position,
+    project::Reader,
+};

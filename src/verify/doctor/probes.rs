@@ -1,0 +1,225 @@
+//! The checks on the present: the files, the network, the store, and each read tool's examples.
+
+use std::time::Duration;
+
+use std::sync::Arc;
+
+use futures::StreamExt;
+use url::Url;
+
+use super::{Blame, Check, Layer, Status, calls::blame};
+use crate::{
+    author::load::SelectionFile,
+    contract::{Arguments, Caller, Catalog, Dialect, ErrorCode, Pick, Reason, Success, Tool},
+    gateway::{Gateway, Incoming, Served, Shared},
+    review,
+    selection::{Code, Diagnostic, Severity},
+    store::{Address, Store, Unmade},
+};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+const EXAMPLES_AT_ONCE: usize = 4;
+
+fn messages<'d>(found: impl IntoIterator<Item = &'d Diagnostic>) -> String {
+    let all: indexmap::IndexSet<_> =
+        found.into_iter().map(|each| format!("{} ({})", each.message, each.code)).collect();
+    Vec::from_iter(all).join("; ")
+}
+
+fn layer_of(code: Code) -> Layer {
+    use Code::*;
+    match code {
+        UnreadableFile | HashMismatch | InvalidDocument | InvalidOverlay => Layer::Spec,
+        MissingScopes | ExcludedOperation => Layer::Authorization,
+        InvalidName | MissingRisk | InvalidExample => Layer::ToolDesign,
+        _ => Layer::SchemaMapping,
+    }
+}
+
+/// The catalog, if the selection compiles.
+pub async fn files(source: &mut SelectionFile, checks: &mut Vec<Check>) -> Option<Catalog> {
+    let Some(catalog) = source.compile(Dialect::Mcp) else {
+        let errors = || source.diagnostics.0.iter().filter(|each| each.code.severity() == Severity::Error);
+        let layer = errors().map(|each| layer_of(each.code)).min()?;
+        checks.push(Check::failed("selection", Blame::Only(layer), messages(errors())));
+        return None;
+    };
+    checks.push(Check::passed("selection", "it compiles, and its document is the pinned one"));
+    crate::compile::review(&catalog, &mut source.diagnostics);
+    let has_url = source.selection().is_some_and(|(selection, _)| selection.spec.url.is_some());
+    if has_url {
+        review::check_live(source, &catalog).await;
+    }
+    let found = |code: Code| {
+        Some(messages(source.diagnostics.0.iter().filter(|each| each.code == code))).filter(|all| !all.is_empty())
+    };
+    checks.push(match (found(Code::LiveChange), found(Code::UnreadableFile).or(found(Code::MissingKey))) {
+        _ if !has_url => Check::skipped("live_document", "there is no `spec.url`"),
+        (Some(changes), _) => Check::failed("live_document", Blame::Only(Layer::Spec), changes),
+        (None, Some(fault)) => Check::skipped("live_document", fault),
+        (None, None) => Check::passed("live_document", found(Code::LiveDrift).unwrap_or("it equals the pin".into())),
+    });
+    checks.push(match found(Code::ConfusableTools) {
+        Some(twins) => Check::failed("tool_design", Blame::Likely(Layer::ToolDesign, &[]), twins),
+        None => Check::passed("tool_design", "no two tools look alike"),
+    });
+    Some(catalog)
+}
+
+/// A store that is not there yet is not made.
+pub async fn store(address: anyhow::Result<Address>) -> Check {
+    let probe = async {
+        let address = address?;
+        if let Address::Sqlite(path) = &address
+            && !path.exists()
+        {
+            let path = std::path::absolute(path)?;
+            let folder = path.ancestors().find(|folder| folder.exists()).unwrap_or(&path);
+            tempfile::tempfile_in(folder)
+                .map_err(|error| anyhow::anyhow!("cannot write in {}: {error}", folder.display()))?;
+            return Ok("it does not exist yet, and its folder can be written".into());
+        }
+        let unknown = match Store::open(&address, None).await {
+            Err(error) if error.is::<Unmade>() => return Ok(error.to_string()),
+            store => store?.writes(true, 1_000).await?.len(),
+        };
+        anyhow::Ok(format!("it answers; writes with an unknown outcome: {unknown}"))
+    };
+    Check::of("store", Layer::Store, probe.await.map_err(|error| format!("{error:#}")))
+}
+
+async fn within<T, E: ToString>(work: impl Future<Output = Result<T, E>>) -> Result<T, String> {
+    tokio::time::timeout(PATIENCE, work)
+        .await
+        .map_err(|_| "no answer in time".to_owned())?
+        .map_err(|error| error.to_string())
+}
+
+async fn network(gateway: &Gateway, url: &Url) -> Vec<Check> {
+    let place = format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0));
+    let proxies = ["all_proxy".to_owned(), format!("{}_proxy", url.scheme())];
+    let has_proxy = std::env::vars_os()
+        .any(|(name, value)| !value.is_empty() && proxies.iter().any(|proxy| name.eq_ignore_ascii_case(proxy)));
+    let check = |name: &str, outcome: Result<String, String>| match outcome.map_err(|fault| format!("{place}: {fault}"))
+    {
+        Err(fault) if has_proxy && name != "tls" => {
+            Check::skipped(name, format!("{fault}; but a proxy is set, which may reach it"))
+        }
+        outcome => Check::of(name, Layer::Upstream, outcome),
+    };
+    let mut checks =
+        vec![check("dns", within(tokio::net::lookup_host(&place)).await.map(|_| format!("{place} resolves")))];
+    if checks[0].status == Status::Passed {
+        checks.push(check(
+            "connection",
+            within(tokio::net::TcpStream::connect(&place)).await.map(|_| format!("{place} accepts one")),
+        ));
+    }
+    if url.scheme() == "https" && checks.iter().all(|check| check.status != Status::Failed) {
+        checks.push(check(
+            "tls",
+            within(gateway.api.greet(url)).await.map(|()| format!("the certificate of {place} is trusted")),
+        ));
+    }
+    checks
+}
+
+/// `lacking` gives the flags without which the caller cannot use a tool.
+pub async fn api(
+    catalog: Catalog,
+    caller: &Arc<Caller>,
+    lacking: impl Fn(&Tool) -> String,
+    checks: &mut Vec<Check>,
+) -> anyhow::Result<()> {
+    let shared = Arc::new(Shared::bare(Dialect::Mcp)?);
+    let served = Served::new(vec![Gateway::new(catalog, shared.clone())], shared)?;
+    let gateway = &served.gateways[0];
+    let earlier = checks.len();
+    match gateway.catalog.urls().cloned().collect::<Result<Vec<_>, _>>() {
+        Ok(mut urls) => {
+            urls.sort();
+            urls.dedup_by_key(|url| url.origin());
+            for url in &urls {
+                checks.extend(network(gateway, url).await);
+            }
+        }
+        Err(why) => checks.push(Check::failed("dns", Blame::Only(Layer::Upstream), why)),
+    }
+    let is_exchange = matches!(gateway.catalog.upstream.auth, Some(crate::contract::Auth::TokenExchange(_)));
+    let found = if gateway.catalog.upstream.auth.is_some() { "they can be read" } else { "the selection has none" };
+    checks.push(Check::of("credentials", Layer::Authorization, gateway.check_credentials().map(|()| found.into())));
+    let is_blocked = checks[earlier..].iter().any(|check| check.status == Status::Failed);
+    let mut calls = Vec::new();
+    for tool in gateway.catalog.tools.values().filter(|tool| !tool.risk.is_write()) {
+        let (name, flags) = (format!("example:{}", tool.name), lacking(tool));
+        let plain = tool.input.accept(&tool.schemas, Arguments::new(), Dialect::Mcp).ok().map(|_| Arguments::new());
+        let examples = if tool.input.examples.is_empty() { Vec::from_iter(plain) } else { tool.input.examples.clone() };
+        match () {
+            () if is_blocked => checks.push(Check::skipped(name, "an earlier check failed")),
+            () if is_exchange => checks.push(Check::skipped(name, "`token_exchange` needs a caller's own token")),
+            () if !flags.is_empty() => checks.push(Check::skipped(name, format!("it needs {flags}"))),
+            () if examples.is_empty() => checks.push(Check::skipped(name, "it needs arguments, and has no `examples`")),
+            () => calls.extend(examples.into_iter().map(|arguments| example(&served, tool, caller, arguments))),
+        }
+    }
+    checks.extend(futures::stream::iter(calls).buffered(EXAMPLES_AT_ONCE).collect::<Vec<_>>().await);
+    Ok(())
+}
+
+async fn example(served: &Served, tool: &Tool, caller: &Arc<Caller>, arguments: Arguments) -> Check {
+    let name = format!("example:{}", tool.name);
+    let Ok(reply) = served.call(&tool.name, caller, arguments, &Incoming::default()).await else {
+        return Check::skipped(name, "it was cancelled");
+    };
+    let status = reply.envelope.meta.status;
+    let answered = status
+        .map(|status| format!("{} answered {status}", tool.plan.main.operation))
+        .unwrap_or(tool.plan.main.operation.clone());
+    match reply.envelope.outcome {
+        Ok(success) => match flaw(tool, &success) {
+            Some((blame, flaw)) => Check::failed(name, blame, format!("{answered}, but {flaw}")),
+            None => Check::passed(name, answered),
+        },
+        Err(failure)
+            if [ErrorCode::ConfirmationRequired, ErrorCode::Internal].contains(&failure.code)
+                && tool.policy.confirm.is_some() =>
+        {
+            Check::skipped(name, "it needs a confirmation")
+        }
+        Err(failure) => {
+            let more = failure
+                .for_log
+                .clone()
+                .or(failure.details.values().next().map(ToString::to_string))
+                .unwrap_or_default();
+            Check::failed(
+                name,
+                blame(failure.code, status),
+                format!("{answered}: {}. {} {more}", failure.code, failure.message),
+            )
+        }
+    }
+}
+
+fn flaw(tool: &Tool, success: &Success) -> Option<(Blame, String)> {
+    let omitted = |reason| success.omitted.iter().find(|each| each.reason == reason).map(|each| &each.path);
+    let record = success.data.get(0).unwrap_or(&success.data).as_object();
+    match (omitted(Reason::Contract), omitted(Reason::TooLong)) {
+        (Some(path), _) if path == "data" => {
+            Some((Blame::Likely(Layer::SchemaMapping, &[Layer::Spec]), "it has nothing at `output.from`".into()))
+        }
+        (Some(path), _) => Some((
+            blame(ErrorCode::UpstreamContract, Some(200)),
+            format!("`{path}` has another type than the document gives it"),
+        )),
+        (None, Some(path)) => Some((
+            Blame::Only(Layer::OutputDesign),
+            format!("`{path}` was cut to fit {} bytes", tool.plan.main.output.max_bytes),
+        )),
+        _ if tool.plan.main.output.pick != Pick::All && record.is_some_and(|fields| fields.is_empty()) => Some((
+            Blame::Likely(Layer::OutputDesign, &[Layer::Spec, Layer::SchemaMapping]),
+            "it has none of `output.fields`".into(),
+        )),
+        _ => None,
+    }
+}

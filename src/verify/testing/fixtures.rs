@@ -1,0 +1,283 @@
+//! The owner's own cases. `docs/testing.md` describes the file.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use indexmap::IndexMap;
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value, json};
+
+use super::{Offline, Outcome, Person, Rig, Seen, Session, World, line};
+use crate::{
+    author::load::read_yaml,
+    contract::{Arguments, ErrorCode, Tool, canonical},
+    gateway::Shared,
+    selection::suggest,
+    text::{near_miss, shorten},
+    upstream::Request,
+};
+
+/// A file lists these. The keys of a single call may stand beside the case's own.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fixture {
+    pub name: String,
+    pub tool: String,
+    #[serde(default)]
+    scopes: Vec<String>,
+    subject: Option<String>,
+    claims: Option<Map<String, Value>>,
+    confirm: Option<Person>,
+    calls: Vec<Call>,
+}
+
+const OWN_KEYS: [&str; 7] = ["name", "tool", "scopes", "subject", "claims", "confirm", "calls"];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Call {
+    #[serde(default)]
+    args: Arguments,
+    answer: Option<Reply>,
+    #[serde(default)]
+    lookups: IndexMap<String, Reply>,
+    looks_up: Option<Vec<String>>,
+    sends: Option<Sends>,
+    refused: Option<String>,
+    #[serde(default, deserialize_with = "present")]
+    data: Option<Value>,
+    error: Option<ErrorCode>,
+    lacks: Option<String>,
+    omitted: Option<IndexMap<String, String>>,
+    #[serde(default)]
+    hidden: bool,
+    #[serde(default)]
+    replayed: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reply {
+    status: Option<u16>,
+    #[serde(default, deserialize_with = "present")]
+    json: Option<Value>,
+    text: Option<String>,
+    base64: Option<String>,
+    #[serde(default)]
+    headers: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Sends {
+    method: Option<String>,
+    target: Option<String>,
+    raw: Option<String>,
+    #[serde(default)]
+    headers: Map<String, Value>,
+    #[serde(default, deserialize_with = "present")]
+    json: Option<Value>,
+    form: Option<String>,
+    text: Option<String>,
+    base64: Option<String>,
+}
+
+/// Tells `data: null` from no `data`.
+fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
+}
+
+impl Reply {
+    pub fn facts(&self) -> Value {
+        let mut facts = json!({"status": self.status.unwrap_or(200), "headers": self.headers, "text": self.text, "base64": self.base64});
+        self.json.iter().for_each(|json| facts["body"] = json.clone());
+        facts
+    }
+}
+
+impl Fixture {
+    /// `mcp-fixtures/NAME.yaml`, beside the selection's folder.
+    pub fn usual_path(selection: &Path) -> PathBuf {
+        let path = selection.with_file_name("../mcp-fixtures").join(selection.file_name().unwrap_or_default());
+        Some(path.with_extension("yml")).filter(|path| path.is_file()).unwrap_or(path.with_extension("yaml"))
+    }
+
+    pub fn read(path: &Path) -> anyhow::Result<Vec<Self>> {
+        let Value::Array(cases) = read_yaml(path)? else { bail!("{} must be a list of cases", path.display()) };
+        let read = |(position, case): (usize, Value)| {
+            let (mut own, call): (Map<_, _>, Map<_, _>) = case
+                .as_object()
+                .cloned()
+                .unwrap_or_default()
+                .into_iter()
+                .partition(|(key, _)| OWN_KEYS.contains(&key.as_str()));
+            let at = format!("{}, case {}", path.display(), position + 1);
+            ensure!(
+                call.is_empty() || !own.contains_key("calls"),
+                "{at}: put `{}` in one of its `calls`",
+                call.keys().next().map_or("", String::as_str)
+            );
+            let added = if own.contains_key("calls") { "" } else { "calls[0]." };
+            own.entry("calls").or_insert(json!([call]));
+            let fixture: Self = serde_path_to_error::deserialize(Value::from(own))
+                .map_err(|error| anyhow!("{at}: {}", error.to_string().replacen(added, "", 1)))?;
+            ensure!(
+                !fixture.calls.is_empty() && fixture.calls.iter().all(Call::expects_something),
+                "{at}: a call must expect something, such as `sends`, `data` or `error`"
+            );
+            Ok(fixture)
+        };
+        cases.into_iter().enumerate().map(read).collect()
+    }
+
+    pub(super) async fn run(&self, offline: &Offline, shared: &Arc<Shared>) -> Outcome {
+        let Some(tool) = offline.catalog.tools.get(&self.tool) else {
+            let known = || offline.catalog.tools.keys().map(String::as_str);
+            let is_meant = self.calls.iter().all(|call| call.hidden) && near_miss(&self.tool, known()).is_none();
+            ensure!(is_meant, "the selection has no such tool; {}", suggest(&self.tool, known()));
+            return super::underived("the selection has no such tool, so nothing is hidden");
+        };
+        let (rig, mut session) = (Rig::new(offline.catalog.clone(), shared, true).await?, None);
+        let mut caller = json!({"scopes": self.scopes, "subject": self.subject.as_deref().unwrap_or("tester"), "claims": self.claims});
+        for (position, call) in self.calls.iter().enumerate() {
+            let world = call.world(tool, &caller)?;
+            caller = world.facts["caller"].clone();
+            let session: &Session<'_> = match &mut session {
+                Some(session) => session,
+                None => session.insert(rig.connect(world.caller(), self.confirm).await?),
+            };
+            let is_listed = session.agent.tools().await?.iter().any(|listed| listed["name"] == self.tool);
+            ensure!(!(call.hidden && is_listed), "the tool is listed");
+            let seen = session.call(tool, call.args.clone(), world.answers()).await?;
+            let checked = call.check(&seen, world.own(), &offline.base_path);
+            if self.calls.len() > 1 { checked.with_context(|| format!("call {}", position + 1))? } else { checked? }
+        }
+        Ok(())
+    }
+}
+
+impl Call {
+    fn expects_something(&self) -> bool {
+        let stated = [
+            self.sends.is_some(),
+            self.refused.is_some(),
+            self.data.is_some(),
+            self.error.is_some(),
+            self.lacks.is_some(),
+        ];
+        stated.contains(&true) || self.hidden || self.replayed || self.omitted.is_some() || self.looks_up.is_some()
+    }
+
+    /// What the fixture leaves open is made up so that the rules pass.
+    fn world<'t>(&self, tool: &'t Tool, caller: &Value) -> anyhow::Result<World<'t>> {
+        let mut world = World::given(tool, self.args.clone(), caller);
+        let lookup = |name: &String| {
+            tool.plan
+                .lookups
+                .iter()
+                .position(|lookup| lookup.name == *name)
+                .with_context(|| format!("the tool makes no lookup `{name}`"))
+        };
+        let replies = self.lookups.iter().map(|(name, reply)| Ok((lookup(name)?, reply)));
+        for each in replies.chain(self.answer.iter().map(|reply| anyhow::Ok((tool.plan.lookups.len(), reply)))) {
+            let (position, reply) = each?;
+            world.give_answer(position, reply.facts());
+        }
+        let _ = world.solve(&world.goals());
+        Ok(world)
+    }
+
+    fn check(&self, seen: &Seen, lookups: usize, base_path: &str) -> Outcome {
+        match (&self.refused, self.error) {
+            _ if self.hidden => drop(seen.expect("an unknown tool")?),
+            (Some(argument), _) => seen.expect_refusal_of(argument)?,
+            (_, Some(code)) => drop(seen.expect(&code.to_string())?),
+            _ => drop(seen.expect("success")?),
+        }
+        if self.replayed || (self.error.is_some() && self.answer.is_none() && self.sends.is_none()) {
+            seen.expect_at_most(if self.replayed { 0 } else { lookups })?;
+        }
+        ensure!(!self.replayed || seen.envelope["meta"]["replayed"] == true, "the result is not a replay");
+        if let Some(expected) = &self.looks_up {
+            let made: Vec<_> = seen.requests.iter().take(lookups).map(line).collect();
+            let is_same =
+                |(expected, made): (&String, &String)| expected == made || expected.replacen(base_path, "", 1) == *made;
+            ensure!(
+                expected.len() == made.len() && expected.iter().zip(&made).all(is_same),
+                "the lookups were {made:?}"
+            );
+        }
+        if let Some(sends) = &self.sends {
+            sends.check(seen.requests.get(lookups).context("nothing was sent")?, base_path)?;
+        }
+        self.data.iter().try_for_each(|data| same("the data", data, &seen.envelope["data"]))?;
+        if let Some(text) = &self.lacks {
+            ensure!(
+                !seen.envelope.to_string().contains(json!(text).to_string().trim_matches('"')),
+                "the result holds {text:?}"
+            );
+        }
+        let omitted = crate::spec::items(&seen.envelope["omitted"])
+            .filter_map(|each| Some((each["path"].as_str()?, each["reason"].clone())));
+        self.omitted.as_ref().map_or(Ok(()), |expected| same("`omitted`", &json!(expected), &omitted.collect()))
+    }
+}
+
+fn same(what: &str, expected: &Value, actual: &Value) -> Outcome {
+    ensure!(
+        canonical(expected) == canonical(actual),
+        "{what} was {}, not {}",
+        shorten(&actual.to_string(), 600),
+        shorten(&expected.to_string(), 600)
+    );
+    Ok(())
+}
+
+/// The order of different keys makes no difference.
+fn pairs(text: &str) -> Value {
+    let mut pairs: Vec<_> = url::form_urlencoded::parse(text.as_bytes()).collect();
+    pairs.sort_by(|one, other| one.0.cmp(&other.0));
+    json!(pairs)
+}
+
+impl Sends {
+    fn check(&self, request: &Request, base_path: &str) -> Outcome {
+        let (body, sent) = (request.body.as_deref().unwrap_or_default(), line(request));
+        let text = String::from_utf8_lossy(body);
+        ensure!(
+            self.method.as_ref().is_none_or(|method| method.eq_ignore_ascii_case(request.method.as_str())),
+            "`{sent}` has another method"
+        );
+        if let Some(target) = &self.target {
+            let (path, query) = target.split_once('?').unwrap_or((target, ""));
+            let segments = |path: &str| {
+                Vec::from_iter(
+                    path.split('/').map(|segment| Vec::from_iter(percent_encoding::percent_decode_str(segment))),
+                )
+            };
+            let is_same = [request.url.path(), &format!("{base_path}{}", request.url.path())]
+                .iter()
+                .any(|actual| segments(actual) == segments(path));
+            ensure!(
+                is_same && pairs(query) == pairs(request.url.query().unwrap_or_default()),
+                "the API was sent `{sent}`, not `{target}`"
+            );
+        }
+        ensure!(self.raw.as_ref().is_none_or(|raw| sent.contains(raw)), "`{sent}` lacks the `raw` text");
+        for (name, expected) in &self.headers {
+            let actual = json!(request.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes())));
+            same(&format!("the header {name}"), &crate::contract::Types::STRING.coerce(expected), &actual)?;
+        }
+        self.json.iter().try_for_each(|json| same("the body", json, &text.parse().unwrap_or_else(|_| json!(text))))?;
+        self.form.iter().try_for_each(|form| same("the form", &pairs(form), &pairs(&text)))?;
+        self.text.iter().try_for_each(|expected| same("the body", &json!(expected), &json!(text)))?;
+        ensure!(
+            self.base64.as_ref().is_none_or(|bytes| crate::contract::decode_base64(bytes).as_deref() == Some(body)),
+            "the body has other bytes"
+        );
+        Ok(())
+    }
+}

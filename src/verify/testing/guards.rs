@@ -1,0 +1,168 @@
+//! Cases about who may do what: scopes, tenants, rules, confirmation and repeats.
+
+use anyhow::ensure;
+use serde_json::{Value, json};
+
+use super::{
+    Outcome, Person, line,
+    subject::Subject,
+    underived,
+    world::{Goal, Want, World, steps},
+};
+use crate::{expr::Expr, upstream::slot};
+
+impl<'t> Subject<'t> {
+    pub(super) async fn guards(&mut self) {
+        let tool = self.tool;
+        for scope in &tool.policy.scopes {
+            self.note("missing scope", scope, self.hidden_without(scope).await);
+        }
+        if tool.policy.scopes.is_empty() {
+            self.note("missing scope", "", underived("it has no `scopes`, so every caller sees it"));
+        }
+        let ties: Vec<_> = self
+            .any_world()
+            .goals()
+            .into_iter()
+            .filter(|goal| {
+                tool.plan.scoping().iter().any(|expr| expr.source() == goal.expr.source())
+                    && goal.expr.reads_variable("caller")
+            })
+            .collect();
+        let mut seen = std::collections::HashSet::new();
+        for goal in ties.iter().filter(|goal| matches!(goal.want, Want::Truth(_)) || seen.insert(goal.expr.source())) {
+            let outcome = if matches!(goal.want, Want::Truth(_)) {
+                self.conceals(goal).await
+            } else {
+                self.follows_caller(goal).await
+            };
+            self.note("another tenant", goal.expr.source(), outcome);
+        }
+        if ties.is_empty() {
+            self.note("another tenant", "", underived("no `bind` or `keep_if` ties it to the caller"));
+        }
+        for (path, _) in tool.fields_read().iter().filter(|(_, found)| found.is_none()) {
+            self.note(
+                "rule's field",
+                path,
+                underived("the document does not declare it, so the mock made it up; check its spelling"),
+            );
+        }
+        for rule in tool.policy.allow.iter().filter(|rule| !tool.voids(rule)) {
+            self.note("broken rule", rule.condition.source(), self.denies(&rule.condition).await);
+        }
+        if tool.policy.confirm.is_some() {
+            self.note("unconfirmed", "nobody answers", self.waits(None, "confirmation_required").await);
+            self.note("unconfirmed", "declined", self.waits(Some(Person::Decline), "confirmation_declined").await);
+        } else if tool.risk.is_write() {
+            self.note("unconfirmed", "", underived("it has no `confirm`"));
+        }
+        if tool.risk.is_write() {
+            self.note("repeated", "", self.writes_once().await);
+        }
+    }
+
+    async fn hidden_without(&self, scope: &str) -> Outcome {
+        let mut world = self.any_world();
+        world.facts["caller"]["scopes"] =
+            self.tool.policy.scopes.iter().filter(|each| *each != scope).cloned().collect();
+        let session = self.connect(&world, None).await?;
+        ensure!(session.agent.tools().await?.is_empty(), "the tool is listed");
+        session
+            .call(self.tool, world.arguments(), world.answers())
+            .await?
+            .expect("an unknown tool")?
+            .expect_at_most(0)
+            .map(drop)
+    }
+
+    /// A call for which all is well, but for this one goal.
+    fn world_where(&self, goal: Goal) -> anyhow::Result<World<'t>> {
+        let mut world = self.good()?;
+        // Whoever owns the record, the caller stays the same.
+        world.given.extend(goal.expr.reads_variable("item").then(|| steps(["caller"])));
+        let mut goals = world.goals();
+        goals.retain(|other| other.expr.source() != goal.expr.source() || other.owner != goal.owner);
+        goals.insert(0, goal);
+        match world.solve(&goals) {
+            Ok(()) => Ok(world),
+            Err(_) => underived("no call was found that gets this far and is stopped here; write a fixture"),
+        }
+    }
+
+    async fn conceals(&self, goal: &Goal) -> Outcome {
+        let world = self.world_where(Goal { want: Want::Truth(false), ..goal.clone() })?;
+        let mut answers = world.answers();
+        let is_list = world.data(goal.owner).get(&world.facts).is_some_and(Value::is_array);
+        if is_list && goal.owner < world.own() {
+            return underived("the lookup gives a list, so its rules decide");
+        }
+        answers.extend(self.tool.plan.main.paging.as_ref().map(|_| self.page(&world, 0..0, false)));
+        let seen =
+            self.connect(&world, Some(Person::Accept)).await?.call(self.tool, world.arguments(), answers).await?;
+        if is_list {
+            ensure!(seen.expect("success")?.envelope["data"] == json!([]), "another caller's record is in the list");
+            return Ok(());
+        }
+        seen.expect("not_found")?.expect_at_most(goal.owner + 1).map(drop)
+    }
+
+    async fn follows_caller(&self, goal: &Goal) -> Outcome {
+        let (one, mut other) = (self.good()?, self.good()?);
+        for read in goal.expr.reads().iter().filter(|read| read[0] == "caller") {
+            let value = slot(&mut other.facts, &one.place(goal.owner, read));
+            *value = match &*value {
+                Value::Number(number) => json!(number.as_i64().unwrap_or(0).saturating_add(1)),
+                Value::String(text) => {
+                    let mut start = text.clone();
+                    let last = if start.pop() == Some('b') { 'c' } else { 'b' };
+                    json!(format!("{start}{last}"))
+                }
+                _ => continue,
+            };
+        }
+        other.given.push(steps(["caller"]));
+        if other.solve(&other.goals()).is_err() || other.value(goal) == one.value(goal) {
+            return underived("no second caller was found; write a fixture");
+        }
+        let [one, other] =
+            [self.call(&one).await?, self.call(&other).await?].map(|seen| seen.requests.get(goal.owner).cloned());
+        let (one, other) = one.zip(other).ok_or(anyhow::anyhow!("the API was not called"))?;
+        let value = goal.expr.source();
+        let shown = |request: &crate::upstream::Request| {
+            let mut request = request.clone();
+            self.tool.policy.idempotency.header.iter().for_each(|name| drop(request.headers.remove(name)));
+            request.describe()
+        };
+        ensure!(shown(&one) != shown(&other), "`{}` is the same for a caller with another `{value}`", line(&one));
+        Ok(())
+    }
+
+    async fn denies(&self, rule: &Expr) -> Outcome {
+        let world = self.world_where(self.good()?.goal(rule, Want::Truth(false)))?;
+        self.call(&world).await?.expect("policy_denied")?.expect_at_most(world.own()).map(drop)
+    }
+
+    async fn waits(&self, person: Option<Person>, code: &str) -> Outcome {
+        let world = match self.tool.policy.confirm.iter().find_map(|confirm| confirm.condition.as_ref()) {
+            Some(condition) => self.world_where(self.good()?.goal(condition, Want::Truth(true)))?,
+            None => self.good()?,
+        };
+        let seen = self.connect(&world, person).await?.call(self.tool, world.arguments(), world.answers()).await?;
+        seen.expect(code)?.expect_at_most(world.own()).map(drop)
+    }
+
+    async fn writes_once(&self) -> Outcome {
+        let world = self.good()?;
+        let session = self.connect(&world, Some(Person::Accept)).await?;
+        let first = session.call(self.tool, world.arguments(), world.answers()).await?;
+        let again = session.call(self.tool, world.arguments(), world.answers()).await?;
+        let (first, again) =
+            (&first.expect("success")?.envelope, &again.expect("success")?.expect_at_most(0)?.envelope);
+        ensure!(
+            again["meta"]["replayed"] == true && again["data"] == first["data"],
+            "the repeat is not the first result"
+        );
+        Ok(())
+    }
+}
