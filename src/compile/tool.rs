@@ -17,7 +17,9 @@ use super::{
     upstream::{fingerprint, is_secret},
 };
 use crate::{
-    contract::{BaseUrl, Dialect, Fill, Place, Plan, Policy, Risk, Route, Source, Step, Tool, caller_paths_in},
+    contract::{
+        BaseUrl, Dialect, Fill, Location, Place, Plan, Policy, Risk, Route, Source, Step, Tool, caller_paths_in,
+    },
     selection::{self, At, Code, Expression, suggest},
     spec::{Entry, Operation, server_url},
 };
@@ -98,7 +100,8 @@ impl<'d, 't> Compiler<'d, 't> {
         }
         let (base, placeless) =
             (self.base(&operation, written.url.as_deref(), at), std::mem::take(&mut claims.placeless));
-        let route = self.route(entry, claims, fills, base, accept, at)?;
+        let mut route = self.route(entry, claims, fills, base, accept, at)?;
+        route.is_path_guarded |= !allow.is_empty() || written.judges_arguments();
         let protect =
             [self.protections(&self.selection.protect, &At::default()), self.protections(&written.protect, at)];
         let main = Step {
@@ -266,6 +269,9 @@ impl<'d, 't> Compiler<'d, 't> {
         };
         let url = self.variables.written_under(&at.key("url")).map(|text| (None, text.into()));
         let spellings = claims.all.iter().filter_map(spelling).chain(url).collect();
+        let is_servers = |fill: &Fill| !matches!(fill.source, Source::Argument(_));
+        let is_path_guarded =
+            fills.iter().any(|fill| fill.place.location() == Some(Location::Path) && is_servers(fill));
         let request = claims.request;
         let parameters = request.parameters.into_iter().map(|(parameter, _)| parameter).collect();
         Some(Route {
@@ -279,6 +285,7 @@ impl<'d, 't> Compiler<'d, 't> {
             reserved,
             rivals: self.rivals(entry),
             all_routes: self.all_routes(entry),
+            is_path_guarded,
             spellings,
         })
     }

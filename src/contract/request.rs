@@ -22,6 +22,8 @@ pub struct Route {
     pub rivals: Vec<Rival>,
     /// Every route of the document that has this method. A value with a slash in it may spell any of them.
     pub all_routes: std::sync::Arc<[Pattern]>,
+    /// Whether the selection limits what the path may name, so that no value may move into another variable.
+    pub is_path_guarded: bool,
     /// How the selection wrote a place, or the base URL, whose value is the deployment's or is secret.
     pub spellings: Vec<(Option<Place>, String)>,
 }

@@ -301,6 +301,14 @@ pub struct Input {
     pub items: Option<Box<Input>>,
 }
 
+impl Tool {
+    /// Whether a lookup, a condition or a narrowed input decides which arguments go through.
+    pub fn judges_arguments(&self) -> bool {
+        let is_narrowed = |input: &Input| input.pattern.is_some() || input.values.is_some() || input.constant.is_some();
+        !self.lookups.is_empty() || self.confirm.is_some() || self.input.values().flatten().any(is_narrowed)
+    }
+}
+
 impl Input {
     pub fn is_sensitive(&self) -> bool {
         self.sensitive || self.items.as_ref().is_some_and(|items| items.is_sensitive())

@@ -95,7 +95,8 @@ impl LockedRequest {
             fills,
             reserved,
             rivals,
-            all_routes: _, // Only refuses, and changes with every operation that the document gains.
+            all_routes: _,      // Only refuses, and changes with every operation that the document gains.
+            is_path_guarded: _, // Follows from the fills, the input and the rules.
             spellings,
         } = route;
         let spelling_of = |place: Option<&Place>| {
