@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::{
     Agent, Answer, Api, GARDEN, GET_BED, Project, Server, Way, assert_contains, assert_lacks, eventually, http_client,
+    upstream,
 };
 
 const TRACE: &str = "4bf92f3577b34da6a3ce929d0e0e4736";
@@ -104,4 +105,43 @@ async fn json_log_has_only_json_lines() {
     let log = eventually("the warning", || Some(agent.log()).filter(|log| log.contains("call failed"))).await;
     assert_contains(&log, "serving 1 tool");
     log.lines().for_each(|line| assert!(line.parse::<Value>().unwrap()["level"].is_string(), "{line}"));
+}
+
+#[tokio::test]
+async fn debug_log_tells_each_step_and_each_refusal_and_nothing_that_was_said() {
+    let selection = "
+        lookups:
+          bed: {operation: getBed, bind: {path.id: args.id}}
+        tools:
+          get_bed:
+            operation: getBed
+            description: Read a bed.
+            lookups: [bed]
+            allow: [{if: 'args.id.size() < 12', else: That id is too long.}]";
+    let api = Api::start();
+    api.answer(Answer::json(json!({"label": "said-by-the-api"})));
+    let selection = upstream("auth: {bearer: {env: TOKEN}}", selection);
+    let project = Project::new(&api, GARDEN, &selection).env("TOKEN", "said-by-the-owner");
+    let agent = Agent::connect_by(Way::Stdio, &project, &["--log", "debug"]).await;
+    let lines_about = async |arguments: Value| {
+        let outcome = agent.call("get_bed", arguments).await;
+        let id = outcome.envelope["meta"]["request_id"].as_str().unwrap();
+        Vec::from_iter(agent.log().lines().filter(|line| line.contains(id)).map(String::from))
+    };
+
+    let [lookup, main, end] = lines_about(json!({"id": "said-by-me"})).await.try_into().unwrap();
+    for (line, step) in [(lookup, "bed"), (main, "get_bed")] {
+        assert_contains(&line, &format!(r#"step="{step}" operation="GET /beds/{{id}}" status=200 time="#));
+    }
+    assert_contains(&end, "call ended");
+    assert_eq!(api.take().len(), 2);
+
+    let [rule, end] = lines_about(json!({"id": "said-by-me-at-length"})).await.try_into().unwrap();
+    assert_contains(&rule, "args.id.size() < 12");
+    assert_contains(&end, r#"code=policy_denied why="That id is too long.""#);
+    let [end] = lines_about(json!({"id": ["said-by-me"], "said-by-me": 1})).await.try_into().unwrap();
+    assert_contains(&end, "code=invalid_arguments");
+    assert_contains(&end, "(unknown)");
+    api.assert_untouched();
+    assert_lacks(&agent.log(), "said-by");
 }
