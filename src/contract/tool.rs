@@ -43,10 +43,12 @@ impl Tool {
         all
     }
 
-    /// The claims that `bind` and `keep_if` read. They tell one tenant's writes from another's, for the same subject.
+    /// The claims that `bind`, `keep_if` and the rules over a lookup read. They tell one tenant's writes from another's, for the same subject.
     pub fn scoping_claims(&self) -> Vec<FieldPath> {
         let claims = FieldPath(vec![Selector::Key("claims".into())]);
-        let read = caller_paths(self.plan.scoping()).into_iter();
+        let rules = self.policy.allow.iter().map(|rule| &rule.condition);
+        let on_records = rules.filter(|condition| self.plan.reads_lookup(condition));
+        let read = caller_paths(self.plan.scoping().into_iter().chain(on_records)).into_iter();
         // To read all of `caller` is to read all claims.
         let read = read.map(|path| if path.0.is_empty() { claims.clone() } else { path });
         read.filter(|path| path.starts_with(&claims)).collect()

@@ -20,6 +20,8 @@ use crate::{
 /// The most characters that a question shows of a summary or a looked-up value.
 const MAX_SHOWN_CHARS: usize = 1_000;
 
+const CHANGED: &str = "What this call would do has changed since the last question, so no earlier yes counts.";
+
 /// The call needs no confirmation, or has one.
 pub struct Confirmed {
     pub permitted: Permitted,
@@ -82,11 +84,12 @@ async fn get_approval(call: &mut Call<'_>, confirm: &Confirm, request: &Request)
         (Some(_), Some(false)) if has_changed => Some(false),
         _ => None,
     };
+    let is_renewed = standing == Standing::Renewed;
     let confirmation = match (standing, agreed) {
         (Standing::Declined, _) | (_, Some(false)) => Confirmation::Declined,
         (Standing::Approved, _) => Confirmation::Approved,
-        (Standing::Pending, Some(true)) => Confirmation::Accepted,
-        (Standing::Pending, None) => Confirmation::Pending,
+        (Standing::Pending | Standing::Renewed, Some(true)) => Confirmation::Accepted,
+        (Standing::Pending | Standing::Renewed, None) => Confirmation::Pending,
     };
     call.journal.confirmation = Some(confirmation);
     match confirmation {
@@ -98,16 +101,18 @@ async fn get_approval(call: &mut Call<'_>, confirm: &Confirm, request: &Request)
         }
         Confirmation::Pending if may_ask && (vote.is_none() || has_changed) => {
             let state = sealer.seal(&binding, &Asked { id: id.clone(), shown }).map_err(Failure::internal)?;
-            Err(Stop::Asks(waiting(id), Box::new(Question { message, state })))
+            let message = if is_renewed { format!("{CHANGED}\n{message}") } else { message };
+            Err(Stop::Asks(waiting(id, is_renewed), Box::new(Question { message, state })))
         }
-        Confirmation::Pending => Err(waiting(id).into()),
+        Confirmation::Pending => Err(waiting(id, is_renewed).into()),
     }
 }
 
-fn waiting(id: String) -> Failure {
+fn waiting(id: String, is_renewed: bool) -> Failure {
     let message = format!(
         "A person must confirm this call. Ask them to run `strait approve {id}`, then make the same call again."
     );
+    let message = if is_renewed { format!("{CHANGED} {message}") } else { message };
     Failure::new(ErrorCode::ConfirmationRequired, message).detail("approval_id", id)
 }
 

@@ -68,10 +68,11 @@ impl<'c> Facts<'c> {
         };
         let value = check.schema.types.coerce(&value);
         // An API reads an empty or missing tenant as every tenant.
-        let is_empty_claim = (value == "" || is_empty_collection(&value)) && expr.reads_variable("caller");
-        // A parameter has no spelling for these, so it would be left out.
-        let would_vanish = place.location().is_some()
-            && (holds_null(&value) || (is_empty_collection(&value) && tool.plan.reads_lookup(expr)));
+        let is_empty = value.as_str().is_some_and(|text| text.trim().is_empty()) || is_empty_collection(&value);
+        let is_empty_claim = is_empty && expr.reads_variable("caller");
+        // In a parameter, an API cannot tell these from no value.
+        let would_vanish =
+            place.location().is_some() && (holds_null(&value) || (is_empty && tool.plan.reads_lookup(expr)));
         if value.is_null() || is_empty_claim || would_vanish || !check.validator(&tool.schemas)?.is_valid(&value) {
             return Err(refusal());
         }

@@ -14,7 +14,16 @@ pub struct Incoming {
     /// What a person said to the question of an earlier call.
     pub vote: Option<Vote>,
     pub cancel: CancellationToken,
+    /// Set once the client's connection has closed. The call goes on, and its result may reach nobody.
+    pub hung_up: Option<CancellationToken>,
     pub trace: Trace,
+}
+
+impl Incoming {
+    /// False if the client has cancelled the call, or left.
+    pub fn awaits_result(&self) -> bool {
+        !self.cancel.is_cancelled() && !self.hung_up.as_ref().is_some_and(CancellationToken::is_cancelled)
+    }
 }
 
 /// The result of a call.

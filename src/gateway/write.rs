@@ -32,7 +32,7 @@ pub async fn write(call: &mut Call<'_>, claimed: Claimed) -> Result<Success, Fai
     let ending = match effect {
         Effect::Happened => Ending::Done {
             result: serde_json::to_string(&recorded).unwrap_or_default(),
-            is_given: !call.incoming.cancel.is_cancelled(),
+            is_given: call.incoming.awaits_result(),
         },
         Effect::Unknown => Ending::Unknown,
         Effect::None => Ending::Freed,

@@ -48,6 +48,7 @@ impl Arrival<'_> {
             cancel,
             trace,
             vote: None,
+            hung_up: None,
         }
     }
 

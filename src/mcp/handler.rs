@@ -18,6 +18,7 @@ use rmcp::{
 };
 
 use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
 use super::{
     Live,
@@ -38,11 +39,13 @@ pub struct Server {
     pub local: Arc<Caller>,
     /// Whether its client is among those that hear of changes.
     is_known: AtomicBool,
+    /// On stdio, set when the input ends. Over HTTP each request brings its own.
+    pub(super) hung_up: CancellationToken,
 }
 
 impl Server {
     pub fn new(live: Arc<Live>, local: impl Into<Arc<Caller>>) -> Self {
-        Self { live, local: local.into(), is_known: AtomicBool::new(false) }
+        Self { live, local: local.into(), is_known: AtomicBool::new(false), hung_up: CancellationToken::new() }
     }
 
     /// Over HTTP, the one whom this very request was authenticated as.
@@ -106,10 +109,13 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let (caller, traces) = (self.caller(&context)?, &self.live.shared.traces);
-        let headers = context.extensions.get::<http::request::Parts>().map(|parts| &parts.headers);
+        let over_http = context.extensions.get::<http::request::Parts>();
+        let headers = over_http.map(|parts| &parts.headers);
+        let hung_up = over_http.map_or(Some(&self.hung_up), |parts| parts.extensions.get()).cloned();
         let (version, client) = (context.protocol_version(), context.client_info());
         let arrival = Arrival { id: &context.id, tool: &request.name, meta: &context.meta, headers, version, client };
-        let incoming = Incoming { vote: elicit::brought(&request), ..arrival.begin(traces, context.ct.clone()) };
+        let incoming =
+            Incoming { vote: elicit::brought(&request), hung_up, ..arrival.begin(traces, context.ct.clone()) };
         let trace = incoming.trace.clone();
         let ending = self.converse(request, &caller, incoming, &context).await;
         arrival::end(traces, &trace, ending.as_ref().map(|ending| ending.as_ref().ok()));

@@ -16,10 +16,12 @@ where
     let live = server.live.clone();
     let (stopping, abandoned) = (live.stopping.clone().cancelled_owned(), live.abandoned.child_token());
     // rmcp gives calls only a few seconds once its input has ended, so a stop holds that end back.
+    let hung_up = server.hung_up.clone();
     let calls_end = futures::stream::once(async move {
         if live.stopping.is_cancelled() {
             live.shared.calls.wait().await;
         }
+        hung_up.cancel();
         Ok(bytes::Bytes::new())
     });
     let input =

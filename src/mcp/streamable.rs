@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::{
-    body::Body,
+    body::{Body, HttpBody},
     extract::Request,
     response::{IntoResponse, Response},
 };
@@ -12,9 +12,10 @@ use http::{HeaderMap, StatusCode};
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
 };
+use tokio_util::sync::CancellationToken;
 
 use super::{direct, handler::Server, live::Live, numbers, sessions::Sessions};
-use crate::contract::Caller;
+use crate::contract::{Caller, canonical};
 
 /// What stands behind `/mcp`.
 pub struct Endpoint {
@@ -43,7 +44,7 @@ impl Endpoint {
 
     pub async fn handle(&self, request: Request, caller: Arc<Caller>) -> Response {
         if let Some(session) = session_id(request.headers()) {
-            if !self.sessions.belongs_to(&session, &caller.id) {
+            if !self.sessions.belongs_to(&session, &self.session_owner(&caller)) {
                 return (StatusCode::NOT_FOUND, "Not Found: Session not found").into_response();
             }
             return self.pass_to_rmcp(request, caller).await;
@@ -54,7 +55,7 @@ impl Endpoint {
         };
         let response = self.pass_to_rmcp(request, caller.clone()).await;
         if let Some(session) = session_id(response.headers()) {
-            self.sessions.opened(&session, &caller.id).await;
+            self.sessions.opened(&session, &self.session_owner(&caller)).await;
         }
         response
     }
@@ -62,14 +63,29 @@ impl Endpoint {
     async fn pass_to_rmcp(&self, request: Request, caller: Arc<Caller>) -> Response {
         let mut request = request.map(|body| Body::from_stream(numbers::marked(body.into_data_stream())));
         request.extensions_mut().insert(caller);
+        // The guard is dropped with the response's body, which is early only if the connection has closed.
+        let hung_up = CancellationToken::new();
+        request.extensions_mut().insert(hung_up.clone());
+        let guard = hung_up.drop_guard();
         let opens_standing_stream = request.method() == http::Method::GET;
         let response = Box::pin(self.service.handle(request)).await.map(Body::new);
-        if !opens_standing_stream {
+        if response.body().size_hint().exact().is_some() {
             return response;
         }
-        // A session's standing stream carries no call, and must not hold up a stop.
-        let stopping = self.live.stopping.clone().cancelled_owned();
-        response.map(|body| Body::from_stream(body.into_data_stream().take_until(stopping)))
+        let stopping = self.live.stopping.clone();
+        let end = async move {
+            let _guard = guard;
+            // A session's standing stream carries no call, and must not hold up a stop.
+            if opens_standing_stream { stopping.cancelled().await } else { std::future::pending().await }
+        };
+        response.map(|body| Body::from_stream(body.into_data_stream().take_until(end)))
+    }
+
+    /// One subject may act for several tenants, and a session holds results. So it belongs to the claims too.
+    fn session_owner(&self, caller: &Caller) -> String {
+        let served = self.live.served();
+        let claims = Vec::from_iter(served.gateways.iter().flat_map(|gateway| gateway.catalog.identity.clone()));
+        canonical(&caller.identity(&claims))
     }
 }
 

@@ -35,6 +35,8 @@ pub struct Terms {
 #[derive(PartialEq)]
 pub enum Standing {
     Pending,
+    /// Pending, and new in place of a question about the same call, whose request or summary has changed since.
+    Renewed,
     Approved,
     Declined,
 }
@@ -61,8 +63,11 @@ async fn request(connection: &mut AnyConnection, terms: Terms, new: Approval) ->
         .bind(&new.question)
         .bind(&terms.request);
     let Some((id, state)) = known.fetch_optional(&mut *connection).await? else {
+        // An earlier question about the same call showed something that no longer holds.
+        let outdated = query("DELETE FROM strait_approvals WHERE scope = $1 AND binding = $2 AND expires >= $3");
+        let outdated = outdated.bind(&terms.scope).bind(&terms.call).bind(now()).execute(&mut *connection).await?;
         insert(connection, &terms, &new).await?;
-        return Ok((new.id, Standing::Pending));
+        return Ok((new.id, if outdated.rows_affected() > 0 { Standing::Renewed } else { Standing::Pending }));
     };
     let standing = match state.as_str() {
         "approved" => Standing::Approved,
@@ -76,10 +81,6 @@ async fn request(connection: &mut AnyConnection, terms: Terms, new: Approval) ->
 }
 
 async fn insert(connection: &mut AnyConnection, terms: &Terms, new: &Approval) -> sqlx::Result<()> {
-    // An earlier question about the same call showed a request that would no longer be sent.
-    let outdated = query("DELETE FROM strait_approvals WHERE scope = $1 AND binding = $2");
-    outdated.bind(&terms.scope).bind(&terms.call).execute(&mut *connection).await?;
-
     const TRIM: &str = "
         DELETE FROM strait_approvals WHERE scope = $1 AND state = 'pending' AND id NOT IN (
             SELECT id FROM strait_approvals WHERE scope = $1 AND state = 'pending' ORDER BY expires DESC LIMIT $2)";

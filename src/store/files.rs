@@ -1,4 +1,4 @@
-//! Notices when a SQLite store's files are deleted or replaced.
+//! Notices when a SQLite store's files are deleted, emptied or replaced.
 //!
 //! SQLite goes on writing to a file that has lost its name. No other process would see those records, and they would be
 //! gone after a restart, so a repeat would be sent again.
@@ -38,7 +38,10 @@ impl Files {
 
     pub fn check(&self) -> io::Result<()> {
         for (path, opened) in &self.0 {
-            if identify(path).ok().as_ref() != Some(opened) {
+            // Only the write-ahead log is ever empty by itself.
+            let is_log = path.as_os_str().as_encoded_bytes().ends_with(b"-wal");
+            let is_emptied = !is_log && path.metadata().is_ok_and(|metadata| metadata.len() == 0);
+            if is_emptied || identify(path).ok().as_ref() != Some(opened) {
                 let cause = format!("{} was deleted or replaced; restart the server", path.display());
                 return Err(io::Error::other(cause));
             }

@@ -12,8 +12,8 @@ ALTER TABLE strait_writes ADD COLUMN window_start BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE strait_writes ADD COLUMN above TEXT NOT NULL DEFAULT '';
 ALTER TABLE strait_writes ADD COLUMN is_delete BIGINT NOT NULL DEFAULT 0;
 
--- Format 1 did not record when a write ended. Its deadline is the latest that it can have been.
-UPDATE strait_writes SET began = created, ended = deadline, given = 1;
+-- Format 1 did not record when a write ended, so its writes count as made one after the other.
+UPDATE strait_writes SET began = created, ended = created, given = 1;
 CREATE INDEX strait_writes_order ON strait_writes (ended);
 CREATE INDEX strait_writes_later ON strait_writes (scope, ended);
 

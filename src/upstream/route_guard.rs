@@ -26,15 +26,28 @@ pub fn check(route: &Route, path: &str) -> Result<(), Detour> {
         return Ok(());
     }
     let own = Pattern::new(&route.template);
-    for reader in [Reader::Decoding, Reader::Lenient, Reader::Reparsing] {
-        let segments = reader.read(route, &sent);
+    for server in [Server::Decoding, Server::KeepingLastSlash, Server::Lenient, Server::Reparsing] {
+        let segments = server.read(route, &sent);
+        let resizing = resizing_variable(route, &sent, server);
         for other in route.all_routes.iter().filter(|other| **other != own) {
-            if let Some(place) = leads_to(other, &segments) {
+            let culprit = match fit(other, &segments) {
+                Fit::No => None,
+                Fit::SpeltBy(at) => segments[at].variable.clone(),
+                // `a/b` makes `/files/{name}` into `/files/{folder}/{name}`, and `/` makes it `/files`.
+                Fit::ByVariables
+                    if other.segments().count() > own.segments().count()
+                        || other.segments().count() == segments.len() =>
+                {
+                    resizing.clone()
+                }
+                Fit::ByVariables => None,
+            };
+            if let Some(place) = culprit {
                 return Err(Detour(place));
             }
         }
     }
-    check_length(route, &sent, &own)
+    if route.is_path_guarded { check_shift(route, &sent, &own) } else { Ok(()) }
 }
 
 /// One segment of the path as it is sent.
@@ -77,27 +90,38 @@ fn check_rivals(route: &Route, sent: &[Sent<'_>]) -> Result<(), Detour> {
     Ok(())
 }
 
-/// A value that adds or removes segments can reach a route with no word of its own: `a/b` makes `/files/{name}` into
-/// `/files/{folder}/{name}`, and `/` makes it `/files`.
-fn check_length(route: &Route, sent: &[Sent<'_>], own: &Pattern) -> Result<(), Detour> {
-    let resizes = |sent: &&Sent<'_>| Reader::Decoding.split(&sent.text).len() != 1;
-    let Some(place) = sent.iter().filter(resizes).find_map(|sent| sent.variable(route)) else { return Ok(()) };
-    let segments = Reader::Decoding.read(route, sent);
-    let is_spelt = |other: &Pattern| {
-        other.segments().count() == segments.len()
-            && other.segments().zip(&segments).all(|(pattern, segment)| fits(pattern, &segment.text))
-    };
-    if route.all_routes.iter().any(|other| other != own && is_spelt(other)) {
-        return Err(Detour(place));
+/// The variable whose value has more or fewer segments than one. Only plain decoding counts here: refusing a value that
+/// spells no word of another route, for the sake of a rare server, would refuse too much honest text.
+fn resizing_variable(route: &Route, sent: &[Sent<'_>], server: Server) -> Option<Place> {
+    if server.is_lenient() {
+        return None;
     }
-    Ok(())
+    let resizes = |sent: &&Sent<'_>| server.split(&sent.text).len() != 1;
+    sent.iter().filter(resizes).find_map(|sent| sent.variable(route))
+}
+
+/// A slash can also move text into the next variable of the tool's own route, past what guards that one. On
+/// `/{bucket}/{tenant}/{key}`, where the key may have slashes, the bucket `a/globex` names another tenant.
+fn check_shift(route: &Route, sent: &[Sent<'_>], own: &Pattern) -> Result<(), Detour> {
+    let Some((_last, earlier)) = sent.split_last() else { return Ok(()) };
+    let Some(place) = resizing_variable(route, earlier, Server::Decoding) else { return Ok(()) };
+    let segments = Server::Decoding.read(route, sent);
+    let ends_in_variable = own.segments().last().is_some_and(|pattern| pattern.ends_with('*'));
+    let starts_alike = own.segments().zip(&segments).all(|(pattern, segment)| fits(pattern, &segment.text));
+    if ends_in_variable && starts_alike && segments.len() >= own.segments().count() {
+        Err(Detour(place))
+    } else {
+        Ok(())
+    }
 }
 
 /// A way in which servers read a path. All of them take `\` for `/`, skip empty segments, and resolve `.` and `..`.
 #[derive(Clone, Copy, PartialEq)]
-enum Reader {
+enum Server {
     /// Decodes once, and then routes.
     Decoding,
+    /// Likewise, and takes a slash at the end for an empty last variable.
+    KeepingLastSlash,
     /// Also decodes again, and drops `;parameters`, spaces, and a format such as `.json`.
     Lenient,
     /// Also parses the decoded text as a URL, so that the path ends at `?` or `#`.
@@ -115,18 +139,23 @@ struct Segment {
     own_letters: usize,
 }
 
-impl Reader {
+impl Server {
+    fn is_lenient(self) -> bool {
+        matches!(self, Self::Lenient | Self::Reparsing)
+    }
+
     fn read(self, route: &Route, sent: &[Sent<'_>]) -> Vec<Segment> {
         let mut segments = Vec::new();
         for (origin, sent) in sent.iter().enumerate() {
-            let text = if self == Self::Decoding { sent.text.clone() } else { decode(&sent.text) };
+            let text = if self.is_lenient() { decode(&sent.text) } else { sent.text.clone() };
             let end = text.find(['?', '#', '\0']).filter(|_| self == Self::Reparsing);
             let is_judged = sent.has_one_reading() && route.method != http::Method::HEAD;
             let variable = sent.variable(route).filter(|_| !is_judged);
             let own_letters = crate::text::without_variables(sent.template, "").len();
-            let pieces = match sent.template.contains('{') {
-                true => self.split(&text[..end.unwrap_or(text.len())]),
-                false => vec![text.as_str()],
+            let pieces = if sent.template.contains('{') {
+                self.split(&text[..end.unwrap_or(text.len())])
+            } else {
+                vec![text.as_str()]
             };
             for piece in pieces {
                 if piece == ".." {
@@ -143,8 +172,12 @@ impl Reader {
     }
 
     fn split(self, text: &str) -> Vec<&str> {
-        let pieces = text.split(['/', '\\']).map(|piece| if self == Self::Decoding { piece } else { stem(piece) });
-        pieces.filter(|piece| !["", "."].contains(piece)).collect()
+        let pieces = text.split(['/', '\\']).map(|piece| if self.is_lenient() { stem(piece) } else { piece });
+        let mut pieces = Vec::from_iter(pieces.filter(|piece| !["", "."].contains(piece)));
+        if self == Self::KeepingLastSlash && text.ends_with('/') {
+            pieces.push("");
+        }
+        pieces
     }
 }
 
@@ -159,23 +192,24 @@ fn stem(segment: &str) -> &str {
 enum Fit {
     No,
     /// No value has spelt a word of the pattern.
-    Harmless,
+    ByVariables,
     /// The segment at this position has.
     SpeltBy(usize),
 }
 
-/// The variable whose value spells a word of `other`, if the whole path fits that route.
+/// How the whole path fits another route.
 ///
 /// A document does not say which variables take slashes. So a variable of `other` may span several segments where that
 /// is likely: at the end of the route, or within the text of one value.
-fn leads_to(other: &Pattern, segments: &[Segment]) -> Option<Place> {
+fn fit(other: &Pattern, segments: &[Segment]) -> Fit {
     let mut patterns = other.segments().peekable();
-    if !fits(patterns.peek()?, &segments.first()?.text) {
-        return None;
+    // Most routes are ruled out here, at no cost.
+    if patterns.peek().zip(segments.first()).is_some_and(|(pattern, first)| !fits(pattern, &first.text)) {
+        return Fit::No;
     }
     // `fit[n]` is for the first `n` segments, against the patterns that have been taken so far.
     let mut fit = vec![Fit::No; segments.len() + 1];
-    fit[0] = Fit::Harmless;
+    fit[0] = Fit::ByVariables;
     while let Some(pattern) = patterns.next() {
         let mut next = vec![Fit::No; fit.len()];
         for (at, segment) in segments.iter().enumerate() {
@@ -190,12 +224,9 @@ fn leads_to(other: &Pattern, segments: &[Segment]) -> Option<Place> {
             }
         }
         if next.iter().all(|fit| *fit == Fit::No) {
-            return None;
+            return Fit::No;
         }
         fit = next;
     }
-    match fit[segments.len()] {
-        Fit::SpeltBy(at) => segments[at].variable.clone(),
-        Fit::No | Fit::Harmless => None,
-    }
+    fit[segments.len()]
 }

@@ -175,6 +175,7 @@ async fn approval_holds_only_for_the_request_and_the_summary_that_were_shown() {
             desk.api.answer(titled(&format!("{start}Swapped")));
             let second = agent.call("sign_off", id.clone()).await;
             assert_ne!(second.approval_id(), first.approval_id());
+            assert_contains(second.envelope["error"]["message"].as_str().unwrap(), "has changed");
             assert_eq!(writes(&desk.api), [""; 0]);
 
             desk.answer(&second, "y");
@@ -199,6 +200,7 @@ async fn client_is_asked_again_if_the_request_changes_while_its_user_reads() {
         agent.call("sign_off", id).await.data();
         let [first, second] = agent.person().questions().try_into().unwrap();
         assert_contains(&first, r#"body.title (looked up): "Reviewed""#);
+        assert_contains(&second, "has changed");
         assert_contains(&second, r#"body.title (looked up): "Swapped""#);
         let sent = desk.api.take().into_iter().filter(|request| request.method != "GET");
         assert_eq!(Vec::from_iter(sent.map(|request| request.json())), [json!({"title": "Swapped"})]);

@@ -58,7 +58,7 @@ async fn listed(binding: &str, order: Value, flags: &[&str]) -> Option<String> {
 
 #[tokio::test]
 async fn null_that_was_read_never_leaves_a_bound_place_out() {
-    let order = json!({"closed_at": null, "team": null, "open": true, "teams": [], "name": "red"});
+    let order = json!({"closed_at": null, "team": null, "open": true, "teams": [], "name": "red", "note": ""});
     for (binding, query) in [
         (r#"order.closed_at == null ? order.team : "archive""#, None),
         ("order.open ? order.team : null", None),
@@ -66,6 +66,7 @@ async fn null_that_was_read_never_leaves_a_bound_place_out() {
         (r#"order.name == "null" ? "x" : order.team"#, None),
         ("[order.team]", None),
         ("order.teams", None),
+        ("order.note", None),
         ("order.open ? order.name : null", Some("team=red")),
         ("!order.open ? order.team : null", Some("")),
         ("order.open ? (order.team == null ? null : order.team) : order.name", Some("")),

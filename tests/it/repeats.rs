@@ -1,9 +1,11 @@
 //! When an equal call is new work, and when it is a replay: overlaps, undoing writes, and edits of the selection.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use crate::support::{
-    Agent, Answer, Way, assert_contains,
+    Agent, Answer, Server, Store, Way, assert_contains,
     desk::{Desk, HOUR, MINUTE, tools},
     eventually, upstream,
 };
@@ -79,6 +81,55 @@ async fn result_that_a_client_cancelled_is_replayed_though_another_write_came_be
             desk.api.assert_untouched();
         }
     }
+}
+
+#[tokio::test]
+async fn result_that_a_client_left_without_is_replayed_though_another_write_came_between() {
+    for desk in Desk::each(&tools("")) {
+        let (leaving, held) = (desk.agent().await, desk.hold("POST /tickets"));
+        let _call = leaving.begin("open", titled("A")).await;
+        desk.api.next_request().await;
+        let server = leaving.leave().await;
+        // Starting this one gives the first server time to see that its input has ended.
+        let agent = desk.agent().await;
+        drop(held);
+        server.wait().await;
+
+        agent.call("open", titled("B")).await.data();
+        assert_eq!(agent.call("open", titled("A")).await.data()["serial"], 1);
+        assert_eq!(desk.api.take_one().json(), titled("B"));
+    }
+}
+
+#[tokio::test]
+async fn result_whose_connection_closed_in_a_session_is_replayed_though_another_write_came_between() {
+    let desk = Desk::new(Store::sqlite(), &tools(""));
+    let server = Arc::new(Server::start(&desk.project, &[]).await);
+    let session = server.open_session(&[]).await;
+    let held = desk.hold("POST /tickets");
+    let call = json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "open", "arguments": titled("A")}});
+    let stream = server.bare_post().header("mcp-session-id", session).body(call.to_string()).send().await.unwrap();
+    desk.api.next_request().await;
+    drop(stream);
+    // Connecting gives the server time to see that the connection has closed.
+    let agent = Agent::join(Way::HttpHandshake, &server, &[]).await;
+    drop(held);
+    all_ended(&desk).await;
+
+    agent.call("open", titled("B")).await.data();
+    assert_eq!(agent.call("open", titled("A")).await.data()["serial"], 1);
+    assert_eq!(desk.api.take_one().json(), titled("B"));
+}
+
+#[tokio::test]
+async fn write_that_a_rule_over_a_lookup_allowed_is_not_replayed_to_another_tenant() {
+    let rule = "lookups: [ticket]\nallow: [{if: ticket.title == caller.claims.tenant}]";
+    let lookup = "lookups:\n  ticket: {operation: getTicket, fixed: {path.id: t1}}\n";
+    let desk = Desk::new(Store::sqlite(), &(tools(rule) + lookup));
+    desk.agent_with(&["--claim", "tenant=Printer on fire"]).await.call("open", titled("A")).await.data();
+    let other = desk.agent_with(&["--claim", "tenant=globex"]).await;
+    assert_eq!(other.call("open", titled("A")).await.code(), "policy_denied");
+    assert_eq!(desk.api.take_lines(), ["GET /tickets/t1", "POST /tickets", "GET /tickets/t1"]);
 }
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::support::{Agent, Api, Project};
 
-const ROUTES: [&str; 13] = [
+const ROUTES: [&str; 14] = [
     "GET /orders",
     "GET /orders/export",
     "GET /orders/{id}",
@@ -16,6 +16,7 @@ const ROUTES: [&str; 13] = [
     "GET /repos/{repo}/contents/{path}",
     "GET /repos/{repo}/contents/{path}/history",
     "GET /repos/{repo}/issues/{number}",
+    "GET /buckets/{bucket}/{tenant}/{key}",
     "GET /people/{name}",
     "GET /people/{team}/{name}",
 ];
@@ -29,6 +30,10 @@ const SELECTION: &str = "
       lines: {operation: 'GET /orders/{id}/lines', description: List the lines of an order.}
       file: {operation: 'GET /repos/{repo}/contents/{path}', description: Read a file., fixed: {path.repo: acme/web}}
       person: {operation: 'GET /people/{name}', description: Read a person.}
+      object:
+        operation: GET /buckets/{bucket}/{tenant}/{key}
+        description: Read an object.
+        fixed: {path.tenant: acme, path.key: readme}
       similar:
         operation: GET /orders
         description: List similar orders.
@@ -72,6 +77,7 @@ async fn value_that_spells_another_route_once_decoded_is_refused() {
         "1/card.json",
         "1/2/card",
         "1/files/a/b.txt",
+        "1/files/",
         "export",
         "export/",
         "./export",
@@ -88,6 +94,9 @@ async fn value_that_spells_another_route_once_decoded_is_refused() {
         ("exists", "id", "export"),
         ("file", "path", "src/main.rs/history"),
         ("person", "name", "admins/ann"),
+        ("person", "name", "admins/ann/photo"),
+        ("person", "name", "admins/"),
+        ("object", "bucket", "docs/globex"),
         ("similar", "like", "1/card"),
     ];
     for (tool, argument, value) in ids.map(|id| ("order", "id", id)).into_iter().chain(others) {
@@ -112,6 +121,7 @@ async fn value_that_spells_no_route_is_sent_encoded() {
         ("order", "id", "card", "/orders/card"),
         ("lines", "id", "c#", "/orders/c%23/lines"),
         ("lines", "id", "2026/17", "/orders/2026%2F17/lines"),
+        ("object", "bucket", "docs.v2", "/buckets/docs.v2/acme/readme"),
         ("person", "name", "50%2F50", "/people/50%252F50"),
     ];
     for (tool, argument, value, path) in cases {

@@ -112,6 +112,16 @@ async fn once_a_file_of_the_store_is_deleted_or_replaced_no_write_is_sent() {
 }
 
 #[tokio::test]
+async fn once_the_store_is_emptied_no_write_is_sent() {
+    let api = Api::start();
+    let project = Project::new(&api, DESK, &tools("")).env("STRAIT_STORE", "sqlite://store.db");
+    let agent = Agent::connect(&project).await;
+    project.write("store.db", "");
+    assert_eq!(agent.call("open", json!({"cost": 1})).await.code(), "internal");
+    api.assert_untouched();
+}
+
+#[tokio::test]
 async fn server_whose_store_can_be_read_but_not_written_is_not_ready() {
     for desk in Desk::each(&tools("")) {
         let server = Arc::new(Server::start(&desk.project, &[]).await);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Agent, Api, Issuer, Project, Way, assert_contains, column};
+use crate::support::{Agent, Api, Issuer, Project, Way, assert_contains, column, http_client};
 
 async fn tenants(shop: &Api, way: Way) -> [Agent; 3] {
     let issuer = Issuer::start();
@@ -95,4 +95,17 @@ async fn local_caller_is_told_what_it_lacks_and_read_only_hides_the_writes() {
 fn demo_shows_both_tenants() {
     let tour = Project::empty().run(&["demo"]).exits(0).stdout;
     ["acme", "globex", "not_found"].iter().for_each(|part| assert_contains(&tour, part));
+}
+
+#[tokio::test]
+async fn session_is_not_found_by_its_own_subject_under_another_tenant() {
+    let (shop, issuer) = (Api::shop(), Issuer::start());
+    let server = issuer.server(&Project::shop(&shop), &[]).await;
+    let bearer = |tenant| format!("Bearer {}", issuer.token(json!({"sub": "ann", "tenant": tenant})));
+    let session = server.open_session(&[("authorization", &bearer("acme"))]).await;
+    for (tenant, status) in [("globex", 404), ("acme", 200)] {
+        let stream = http_client().get(&server.url).header("accept", "text/event-stream");
+        let stream = stream.header("mcp-session-id", &session).header("authorization", bearer(tenant));
+        assert_eq!(stream.send().await.unwrap().status(), status, "{tenant}");
+    }
 }

@@ -104,8 +104,8 @@ fn released_audit_log_is_replayed() {
 async fn released_writes_are_listed_and_never_sent_again() {
     for upgraded in Upgraded::each() {
         let ledger = upgraded.project.run(&["ledger", "--json"]).exits(0).json();
-        assert_eq!(column(&ledger, "state"), ["unknown", "done", "done"]);
-        assert_eq!(ledger[1]["arguments"], json!({"title": "Leak", "cost": 30, "pin": "[masked]"}));
+        assert_eq!(column(&ledger, "state"), ["done", "unknown", "done"]);
+        assert_eq!(ledger[0]["arguments"], json!({"title": "Leak", "cost": 30, "pin": "[masked]"}));
         upgraded.assert_nothing_is_sent_again().await;
         upgraded.assert_50_is_left().await;
     }

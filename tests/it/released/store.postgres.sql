@@ -29,15 +29,15 @@ CREATE TABLE strait_writes (
     deadline bigint NOT NULL,
     expires bigint NOT NULL
 );
-INSERT INTO strait_approvals VALUES ('8e24235b79c6', '40e5bbabc21882f70166418dfeff7544', '799ac15ffa61daa49824c876fae8999f', 'pending', 'ann tenant="acme"', 'open_ticket', 'Allow open_ticket (write_external) on desk?
+INSERT INTO strait_approvals VALUES ('ce9560abc84f', '40e5bbabc21882f70166418dfeff7544', '799ac15ffa61daa49824c876fae8999f', 'pending', 'ann tenant="acme"', 'open_ticket', 'Allow open_ticket (write_external) on desk?
 Books 40
   title: "Flood"
-  cost: 40', 1798369527570);
-INSERT INTO strait_settings VALUES ('secret', '840588008dc21c80ecc59af2685b9403163ba5a244f0fb50cc3451d1f1a98c72');
+  cost: 40', 1798374343996);
+INSERT INTO strait_settings VALUES ('secret', '027d473f86c8293e9db09f74dd806b5a9f4db2586dabe3cfedb51201511ea056');
 INSERT INTO strait_settings VALUES ('version', '1');
-INSERT INTO strait_writes VALUES ('38f0d39d-5e74-45c2-a13d-91df0ebf1e1b', '40e5bbabc21882f70166418dfeff7544', '609a81fe3d4760f18983a59fd66b39f6', '1002578ef78d726476145ff26240b92b', '67172f8b8b0b8cabf735f2508c0b2bc8', 1, 'done', 'ann tenant="acme"', 'edit_ticket', '{"id":"t1","state":"closed","idempotency_key":"close-t1"}', 0, '{"outcome":{"Ok":{"data":{"serial":1}}},"status":200,"observed_at":"2026-12-27T10:50:27Z"}', 1798368627225, 1798368657212, 1798458657212);
-INSERT INTO strait_writes VALUES ('2afd6dc6-d4b2-49c4-9ddf-d68946a61337', '40e5bbabc21882f70166418dfeff7544', '4581d26539b6fb481f57471563cb8f88', '', '6ff23e9d47b2e427243d599fea60cbea', 1, 'done', 'ann tenant="acme"', 'open_ticket', '{"title":"Leak","cost":30,"pin":"[masked]"}', 30000000, '{"outcome":{"Ok":{"data":{"serial":2}}},"status":200,"observed_at":"2026-12-27T10:50:27Z"}', 1798368627334, 1798368657316, 1798458657316);
-INSERT INTO strait_writes VALUES ('fdab9ab5-d337-499d-944b-70375cc4c728', '40e5bbabc21882f70166418dfeff7544', '9401af9935fdba7c0b3743265d80a000', '6f05504f2f99b70fca1854b82ac1e3d9', '6ff23e9d47b2e427243d599fea60cbea', 2, 'unknown', 'ann tenant="acme"', 'open_ticket', '{"title":"Lost","cost":20,"idempotency_key":"lost"}', 20000000, '', 1798368627448, 1798368657430, 1798458657430);
+INSERT INTO strait_writes VALUES ('d38327c3-9d45-4364-beb7-8053c2520d9e', '40e5bbabc21882f70166418dfeff7544', '609a81fe3d4760f18983a59fd66b39f6', '1002578ef78d726476145ff26240b92b', '67172f8b8b0b8cabf735f2508c0b2bc8', 1, 'done', 'ann tenant="acme"', 'edit_ticket', '{"id":"t1","state":"closed","idempotency_key":"close-t1"}', 0, '{"outcome":{"Ok":{"data":{"serial":1}}},"status":200,"observed_at":"2026-12-27T12:10:43Z"}', 1798373443431, 1798373473397, 1798463473397);
+INSERT INTO strait_writes VALUES ('73fe99cc-1ec3-40c7-9673-7024492ef6df', '40e5bbabc21882f70166418dfeff7544', '9401af9935fdba7c0b3743265d80a000', '6f05504f2f99b70fca1854b82ac1e3d9', '6ff23e9d47b2e427243d599fea60cbea', 1, 'unknown', 'ann tenant="acme"', 'open_ticket', '{"title":"Lost","cost":20,"idempotency_key":"lost"}', 20000000, '', 1798373443622, 1798373473593, 1798463473593);
+INSERT INTO strait_writes VALUES ('4131c561-9a36-48fc-a463-c532f6c33ac1', '40e5bbabc21882f70166418dfeff7544', '4581d26539b6fb481f57471563cb8f88', '', '6ff23e9d47b2e427243d599fea60cbea', 2, 'done', 'ann tenant="acme"', 'open_ticket', '{"title":"Leak","cost":30,"pin":"[masked]"}', 30000000, '{"outcome":{"Ok":{"data":{"serial":2}}},"status":200,"observed_at":"2026-12-27T12:10:44Z"}', 1798373443804, 1798373473771, 1798463473771);
 ALTER TABLE ONLY strait_approvals
     ADD CONSTRAINT strait_approvals_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY strait_settings

@@ -8,7 +8,7 @@ use std::{
     thread,
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{PATIENCE, Project, eventually, http_client, rpc};
@@ -144,6 +144,22 @@ impl Server {
     pub fn bare_post(&self) -> reqwest::RequestBuilder {
         let post = http_client().post(&self.url).header("content-type", "application/json");
         post.header("accept", "application/json, text/event-stream")
+    }
+
+    /// Makes the handshake of 2025-11-25 with these headers, and returns the session's id.
+    pub async fn open_session(&self, headers: &[(&str, &str)]) -> String {
+        let post = |message: Value| {
+            let post = headers.iter().fold(self.bare_post(), |post, (name, value)| post.header(*name, *value));
+            post.body(message.to_string())
+        };
+        let hello =
+            json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
+        let opened =
+            post(json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello})).send().await.unwrap();
+        let session = opened.headers()["mcp-session-id"].to_str().unwrap().to_owned();
+        let ready = post(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        assert_eq!(ready.header("mcp-session-id", &session).send().await.unwrap().status(), 202);
+        session
     }
 
     /// The most memory that it has held, in megabytes, where the system tells.
