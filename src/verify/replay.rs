@@ -1,7 +1,5 @@
 //! Judges recorded calls under another selection, and counts those that would go differently.
 
-use std::collections::BTreeMap;
-
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
@@ -19,6 +17,7 @@ const EXAMPLES: usize = 3;
 /// Reasons quote argument names, which callers choose.
 const MAX_GROUPS: usize = 1_000;
 
+/// The calls of one tool that have the same reason.
 #[derive(Serialize)]
 pub struct Group {
     pub tool: String,
@@ -31,8 +30,8 @@ pub struct Group {
 pub struct Groups(IndexMap<(String, String), Group>);
 
 impl Groups {
-    fn add(&mut self, line: &Line<'_>, reason: String) {
-        let mut key = (shorten(&one_line(&line.tool), 80), shorten(&one_line(&reason), 300));
+    fn add(&mut self, line: &Line<'_>, reason: &str) {
+        let mut key = (shorten(&one_line(&line.tool), 80), shorten(&one_line(reason), 300));
         if self.0.len() >= MAX_GROUPS && !self.0.contains_key(&key) {
             key = ("*".into(), "other reasons".into());
         }
@@ -43,7 +42,9 @@ impl Groups {
             request_ids: Vec::new(),
         });
         group.calls += 1;
-        group.request_ids.extend((group.request_ids.len() < EXAMPLES).then(|| one_line(&line.request_id)));
+        if group.request_ids.len() < EXAMPLES {
+            group.request_ids.push(one_line(&line.request_id));
+        }
     }
 
     pub fn calls(&self) -> u64 {
@@ -57,6 +58,7 @@ impl Groups {
     }
 }
 
+/// What a replay found.
 #[derive(Default)]
 pub struct Tally {
     pub unchanged: u64,
@@ -64,10 +66,22 @@ pub struct Tally {
     pub not_judged: Groups,
 }
 
+impl Tally {
+    fn add(&mut self, line: &Line<'_>, finding: &Finding) {
+        match finding {
+            Finding::Unchanged => self.unchanged += 1,
+            Finding::Changed(reason) => self.changed.add(line, reason),
+            Finding::NotJudged(reason) => self.not_judged.add(line, reason),
+        }
+    }
+}
+
+/// A replay in progress, which takes the log line by line.
 pub struct Replay {
     gateway: Gateway,
-    /// Under `true`, without the calls of selections that have another name.
-    tallies: BTreeMap<bool, Tally>,
+    all: Tally,
+    /// Without the calls of selections that have another name.
+    own: Tally,
     has_own_calls: bool,
 }
 
@@ -81,32 +95,26 @@ impl Replay {
     pub fn new(catalog: Catalog, dialect: Dialect) -> anyhow::Result<Self> {
         let mut catalog = Offline::new(catalog)?.catalog;
         catalog.upstream.url = Ok("http://replay.invalid".parse()?);
-        Ok(Self {
-            gateway: Gateway::new(catalog, Shared::bare(dialect)?.into()),
-            tallies: BTreeMap::new(),
-            has_own_calls: false,
-        })
+        let gateway = Gateway::new(catalog, Shared::bare(dialect)?.into());
+        Ok(Self { gateway, all: Tally::default(), own: Tally::default(), has_own_calls: false })
     }
 
     pub fn add(&mut self, line: &Line<'_>, arguments: Option<Arguments>) {
         if line.event != Event::Call {
             return;
         }
-        let (finding, is_own) = (self.judge(line, arguments), line.selection == self.gateway.catalog.name);
+        let finding = self.judge(line, arguments);
+        let is_own = line.selection == self.gateway.catalog.name;
         self.has_own_calls |= is_own;
-        for only_own in [false, true].into_iter().filter(|only_own| !only_own || is_own || line.selection.is_empty()) {
-            let tally = self.tallies.entry(only_own).or_default();
-            match &finding {
-                Finding::Unchanged => tally.unchanged += 1,
-                Finding::Changed(reason) => tally.changed.add(line, reason.clone()),
-                Finding::NotJudged(reason) => tally.not_judged.add(line, reason.clone()),
-            }
+        self.all.add(line, &finding);
+        if is_own || line.selection.is_empty() {
+            self.own.add(line, &finding);
         }
     }
 
     /// A server may have logged several selections. If one has this one's name, only its calls count.
-    pub fn finish(mut self) -> Tally {
-        self.tallies.remove(&self.has_own_calls).unwrap_or_default()
+    pub fn finish(self) -> Tally {
+        if self.has_own_calls { self.own } else { self.all }
     }
 
     fn judge(&self, line: &Line<'_>, arguments: Option<Arguments>) -> Finding {
@@ -134,9 +142,9 @@ impl Replay {
         }
         let mut arguments = arguments.unwrap_or_default();
         for name in &line.masked {
-            let stand_in =
-                tool.input.check.schema.properties.get(name).map(|id| sample(&tool.schemas, &tool.schemas[*id], 0));
-            arguments.extend(stand_in.map(|value| (name.clone(), value)));
+            if let Some(id) = tool.input.check.schema.properties.get(name) {
+                arguments.insert(name.clone(), sample(&tool.schemas, &tool.schemas[*id], 0));
+            }
         }
         let judgement = judge(&self.gateway, &tool.name, &caller, arguments, &Recording::default());
         let difference = judgement.compare(real, line.request_digest.as_deref());
@@ -147,17 +155,17 @@ impl Replay {
             Difference::None => Finding::Unchanged,
             Difference::Unknown => Finding::NotJudged("it needs an answer of the API, which no log holds".into()),
             Difference::Request => Finding::Changed("the request would differ".into()),
-            Difference::Verdict(now) => {
-                let why = match judgement.refusal.as_ref().filter(|_| judgement.verdict != Verdict::NotJudged) {
-                    Some(_) if judgement.verdict == Verdict::INVALID => {
-                        format!(" ({})", refused(&judgement).join(", "))
-                    }
-                    Some(refusal) => format!(" ({})", refusal.message),
-                    None => String::new(),
-                };
-                Finding::Changed(format!("{real} becomes {now}{why}"))
-            }
+            Difference::Verdict(now) => Finding::Changed(format!("{real} becomes {now}{}", why_refused(&judgement))),
         }
+    }
+}
+
+/// The reason in brackets, or nothing if the call is not refused.
+fn why_refused(judgement: &Judgement) -> String {
+    match judgement.refusal.as_ref().filter(|_| judgement.verdict != Verdict::NotJudged) {
+        Some(_) if judgement.verdict == Verdict::INVALID => format!(" ({})", refused(judgement).join(", ")),
+        Some(refusal) => format!(" ({})", refusal.message),
+        None => String::new(),
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{Blame, Check, Layer, is_stale};
+use super::check::{Blame, Check, Layer, is_stale};
 use crate::{
     contract::{Catalog, ErrorCode},
     observe::{Code, Event, Line},
@@ -39,32 +39,38 @@ struct Symptom {
     last: Timestamp,
 }
 
+/// The recorded calls of one tool.
+#[derive(Default)]
+struct History {
+    calls: usize,
+    symptoms: BTreeMap<String, Symptom>,
+}
+
 /// The recorded calls that still count: recent, and under today's contracts.
 #[derive(Default)]
 pub struct Recorded {
-    tools: BTreeMap<String, (usize, BTreeMap<String, Symptom>)>,
+    tools: BTreeMap<String, History>,
     stale: usize,
 }
 
 fn symptom(line: &Line<'_>) -> Option<(String, Blame)> {
     use ErrorCode::*;
     let status = line.upstream.as_ref().and_then(|exchange| exchange.status);
-    match (line.code, line.output.clone().unwrap_or_default()) {
-        // These are a sound set-up at work.
-        (
-            Some(Code::Failed(
-                ConfirmationRequired | ConfirmationDeclined | IdempotencyConflict | InProgress | NotFound | Conflict,
-            )),
-            _,
-        ) => None,
-        (Some(Code::Failed(RateLimited)), _) if status.is_none() => None,
-        (Some(Code::Failed(code)), _) => Some((format!("ended in {code}"), blame(code, status))),
-        (_, output) if output.contract > 0 => {
-            Some(("had values of another type than the document's".into(), blame(UpstreamContract, status)))
-        }
-        (_, output) if output.too_long > 0 => Some(("were cut to fit".into(), Blame::Only(Layer::OutputDesign))),
-        _ => None,
+    if let Some(Code::Failed(code)) = line.code {
+        return match code {
+            // A sound set-up gives these too.
+            ConfirmationRequired | ConfirmationDeclined | IdempotencyConflict | InProgress | NotFound | Conflict => {
+                None
+            }
+            RateLimited if status.is_none() => None,
+            _ => Some((format!("ended in {code}"), blame(code, status))),
+        };
     }
+    let output = line.output.clone().unwrap_or_default();
+    if output.contract > 0 {
+        return Some(("had values of another type than the document's".into(), blame(UpstreamContract, status)));
+    }
+    (output.too_long > 0).then(|| ("were cut to fit".into(), Blame::Only(Layer::OutputDesign)))
 }
 
 impl Recorded {
@@ -72,24 +78,26 @@ impl Recorded {
         let is_ours = line.event == Event::Call && line.selection == catalog.name;
         let Some(tool) = catalog.tools.get(&*line.tool).filter(|_| is_ours) else { return };
         if is_stale(line.time) || tool.hash() != line.contract {
-            return self.stale += 1;
+            self.stale += 1;
+            return;
         }
-        let (calls, symptoms) = self.tools.entry(tool.name.clone()).or_default();
+        let History { calls, symptoms } = self.tools.entry(tool.name.clone()).or_default();
         *calls += 1;
         if let Some((name, blame)) = symptom(line) {
             let found = symptoms.entry(name).or_insert(Symptom { blame, calls: 0, last: line.time });
-            (found.calls, found.last) = (found.calls + 1, found.last.max(line.time));
+            found.calls += 1;
+            found.last = found.last.max(line.time);
         }
     }
 
     pub fn checks(&self) -> Vec<Check> {
         let mut checks = Vec::new();
-        for (tool, (calls, symptoms)) in &self.tools {
-            let (name, count) = (format!("audit:{tool}"), checks.len());
-            for (what, found) in
-                symptoms.iter().filter(|(_, found)| found.calls >= LEAST && found.calls * ONE_IN >= *calls)
-            {
-                // The past isolates nothing.
+        for (tool, History { calls, symptoms }) in &self.tools {
+            let name = format!("audit:{tool}");
+            let earlier = checks.len();
+            let is_frequent = |found: &Symptom| found.calls >= LEAST && found.calls * ONE_IN >= *calls;
+            for (what, found) in symptoms.iter().filter(|(_, found)| is_frequent(found)) {
+                // A past failure can suggest a layer, but cannot prove that it is at fault now.
                 let blame = if let Blame::Only(layer) = found.blame { Blame::Likely(layer, &[]) } else { found.blame };
                 // One good example says nothing of what models send, or of other callers and records.
                 let retest = match blame {
@@ -102,14 +110,16 @@ impl Recorded {
                 let detail = format!("{} of {calls} recorded calls {what}", found.calls);
                 checks.push(Check { time: found.last, retest, ..Check::failed(&name, blame, detail) });
             }
-            if checks.len() == count {
+            if checks.len() == earlier {
                 checks.push(Check::passed(name, format!("no kind of failure stands out in {calls} recorded calls")));
             }
         }
-        if self.stale > 0 || self.tools.is_empty() {
+        if self.stale > 0 {
             let why =
                 format!("{} recorded calls are stale: over a day old, or made under another contract", self.stale);
-            checks.push(Check::skipped("audit", if self.stale > 0 { &why } else { "it has no call to these tools" }));
+            checks.push(Check::skipped("audit", why));
+        } else if self.tools.is_empty() {
+            checks.push(Check::skipped("audit", "it has no call to these tools"));
         }
         checks
     }

@@ -5,8 +5,9 @@ use std::{path::Path, time::Duration};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::{Blame, Check, Layer, is_stale};
+use super::check::{Blame, Check, Layer, is_stale};
 
+/// The contents of a case file.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Case {
@@ -23,17 +24,19 @@ enum Observation {
     Full { what: String, time: Option<jiff::Timestamp>, layer: Option<Layer> },
 }
 
+/// The limits that a plan must stay within.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Constraints {
     pub authority: Option<Authority>,
-    pub risk: Option<Level>,
+    pub risk: Option<Grade>,
     #[serde(deserialize_with = "duration")]
     pub downtime: Option<Duration>,
     #[serde(deserialize_with = "duration")]
     pub budget: Option<Duration>,
 }
 
+/// What a person may change, from least to most.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Authority {
@@ -44,9 +47,10 @@ pub enum Authority {
     Operator,
 }
 
+/// The size of a risk, or of the confidence in a diagnosis.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Level {
+pub enum Grade {
     None,
     Low,
     Medium,
@@ -54,14 +58,12 @@ pub enum Level {
 }
 
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
-    match Value::deserialize(deserializer)? {
-        none if none == "none" || none == 0 || none == false => Ok(Some(Duration::ZERO)),
-        given => given
-            .as_str()
-            .and_then(|text| humantime::parse_duration(text).ok())
-            .map(Some)
-            .ok_or_else(|| serde::de::Error::custom("write a time such as `30m`, or `none`")),
+    let given = Value::deserialize(deserializer)?;
+    if given == "none" || given == 0 || given == false {
+        return Ok(Some(Duration::ZERO));
     }
+    let parsed = given.as_str().and_then(|text| humantime::parse_duration(text).ok());
+    parsed.map(Some).ok_or_else(|| serde::de::Error::custom("write a time such as `30m`, or `none`"))
 }
 
 impl Case {

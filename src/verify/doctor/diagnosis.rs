@@ -6,17 +6,17 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    Blame, Case, Check, Layer, Status,
-    case::Level,
-    plan::{Action, plan},
-    word,
+    case::{Case, Grade},
+    check::{Blame, Check, Layer, Status, word},
+    plan::{Remedy, plan},
 };
 
+/// All that `strait doctor` prints.
 #[derive(Serialize)]
 pub struct Report {
     doctor: u32,
     diagnosis: Diagnosis,
-    plan: Vec<Action>,
+    plan: Vec<Remedy>,
     verification: Vec<Check>,
     handoff: Handoff,
 }
@@ -24,7 +24,7 @@ pub struct Report {
 #[derive(Serialize)]
 struct Diagnosis {
     layer: Layer,
-    confidence: Level,
+    confidence: Grade,
     summary: &'static str,
     evidence: Vec<Check>,
     alternatives: BTreeSet<Layer>,
@@ -55,9 +55,13 @@ fn diagnose(checks: &[Check]) -> Diagnosis {
         let is_contradicted = is_contradicted(check, checks);
         has_contradiction |= is_contradicted;
         match check.blame {
-            Some(Blame::Only(layer)) => sure.extend([layer]),
+            Some(Blame::Only(layer)) => {
+                sure.insert(layer);
+            }
             Some(Blame::Likely(layer, others)) => {
-                likely.extend((!is_contradicted).then_some(layer));
+                if !is_contradicted {
+                    likely.insert(layer);
+                }
                 alternatives.extend(others.iter().copied().chain([layer]));
             }
             Some(Blame::AnyOf(layers)) => alternatives.extend(layers),
@@ -67,30 +71,30 @@ fn diagnose(checks: &[Check]) -> Diagnosis {
     let has_reached_api = with(Status::Passed).any(|check| check.check.starts_with("example:"));
     let (layer, confidence, summary) = match (sure.first(), likely.first()) {
         (Some(layer), _) if sure.len() == 1 => {
-            (*layer, Level::High, "A check failed in a way that only this layer explains.")
+            (*layer, Grade::High, "A check failed in a way that only this layer explains.")
         }
-        (Some(layer), _) => (*layer, Level::Medium, "Several layers have faults. Mend this one first."),
+        (Some(layer), _) => (*layer, Grade::Medium, "Several layers have faults. Mend this one first."),
         (None, Some(layer)) if likely.len() == 1 => {
-            (*layer, Level::Medium, "The evidence points to this layer, and no check isolates it.")
+            (*layer, Grade::Medium, "The evidence points to this layer, and no check isolates it.")
         }
         (None, Some(_)) => (
             Layer::None,
-            Level::Low,
+            Grade::Low,
             "The evidence is contradictory: it points to several layers, and no check isolates one.",
         ),
         _ if has_contradiction => {
-            (Layer::None, Level::Low, "The evidence is contradictory: what failed earlier passes now.")
+            (Layer::None, Grade::Low, "The evidence is contradictory: what failed earlier passes now.")
         }
         _ if !alternatives.is_empty() => {
-            (Layer::None, Level::Low, "A check failed, and the evidence that would tell its cause is missing.")
+            (Layer::None, Grade::Low, "A check failed, and the evidence that would tell its cause is missing.")
         }
         _ if !has_reached_api => {
-            (Layer::None, Level::Low, "No check failed, but evidence is missing: no example reached the API.")
+            (Layer::None, Grade::Low, "No check failed, but evidence is missing: no example reached the API.")
         }
         _ if with(Status::Skipped).next().is_some() => {
-            (Layer::None, Level::Medium, "No check failed. Some evidence is missing or stale.")
+            (Layer::None, Grade::Medium, "No check failed. Some evidence is missing or stale.")
         }
-        _ => (Layer::None, Level::High, "Every check passed."),
+        _ => (Layer::None, Grade::High, "Every check passed."),
     };
     alternatives.extend(sure);
     alternatives.remove(&layer);
@@ -101,37 +105,41 @@ fn diagnose(checks: &[Check]) -> Diagnosis {
     Diagnosis { layer, confidence, summary, evidence, alternatives }
 }
 
+/// Whether the checks that the case names under `success` all passed.
+fn success_check(name: &str, checks: &[Check]) -> Check {
+    let title = format!("success:{name}");
+    let named = || checks.iter().filter(|check| check.check == name || check.check.split(':').next() == Some(name));
+    let was = match named().find(|check| check.status != Status::Passed) {
+        Some(check) => format!("it was {}", word(check.status)),
+        None if named().next().is_none() => "no such check was made".into(),
+        None => return Check::passed(title, "as the case needs"),
+    };
+    Check::new(title, Status::Failed, format!("the case needs it to pass, and {was}"))
+}
+
+fn lines_with(status: Status, checks: &[Check]) -> Vec<String> {
+    let found = checks.iter().filter(|check| check.status == status);
+    found.map(|check| format!("{}: {}", check.check, check.detail)).collect()
+}
+
+fn any_failed(checks: &[Check]) -> bool {
+    checks.iter().any(|check| check.status == Status::Failed)
+}
+
 impl Report {
     pub fn new(mut checks: Vec<Check>, case: Case, rollback_state: String) -> Self {
         checks.extend(case.checks());
-        let (mut diagnosis, count) = (diagnose(&checks), checks.len());
-        let lines = |checks: &[Check], status| {
-            let found = checks.iter().filter(|check| check.status == status);
-            Vec::from_iter(found.map(|check| format!("{}: {}", check.check, check.detail)))
-        };
-        for name in &case.success {
-            let named = || {
-                checks[..count]
-                    .iter()
-                    .filter(|check| check.check == *name || check.check.split(':').next() == Some(name))
-            };
-            let (status, detail) = match named().find(|check| check.status != Status::Passed) {
-                Some(check) => {
-                    (Status::Failed, format!("the case needs it to pass, and it was {}", word(check.status)))
-                }
-                None if named().next().is_none() => {
-                    (Status::Failed, "the case needs it to pass, and no such check was made".into())
-                }
-                None => (Status::Passed, "as the case needs".into()),
-            };
-            if status == Status::Failed && checks[..count].iter().all(|check| check.status != Status::Failed) {
-                (diagnosis.confidence, diagnosis.summary) = (Level::Low, "Evidence that the case asks for is missing.");
-            }
-            checks.push(Check::new(format!("success:{name}"), status, detail));
+        let mut diagnosis = diagnose(&checks);
+        let asked_for: Vec<_> = case.success.iter().map(|name| success_check(name, &checks)).collect();
+        if any_failed(&asked_for) && !any_failed(&checks) {
+            diagnosis.confidence = Grade::Low;
+            diagnosis.summary = "Evidence that the case asks for is missing.";
         }
-        let [passed, failed, skipped] =
-            [Status::Passed, Status::Failed, Status::Skipped].map(|status| lines(&checks, status));
-        let gaps = if diagnosis.confidence == Level::Low { [&failed[..], &skipped].concat() } else { Vec::new() };
+        checks.extend(asked_for);
+        let passed = lines_with(Status::Passed, &checks);
+        let failed = lines_with(Status::Failed, &checks);
+        let skipped = lines_with(Status::Skipped, &checks);
+        let gaps = if diagnosis.confidence == Grade::Low { [&failed[..], &skipped].concat() } else { Vec::new() };
         let unchecked = skipped.iter().map(|line| format!("not checked: {line}"));
         let remaining_risks = failed.into_iter().chain(unchecked).chain(["No write was tried.".into()]).collect();
         Self {
@@ -144,7 +152,7 @@ impl Report {
     }
 
     pub fn has_fault(&self) -> bool {
-        self.verification.iter().any(|check| check.status == Status::Failed)
+        any_failed(&self.verification)
     }
 
     pub fn text(&self) -> String {
@@ -152,19 +160,14 @@ impl Report {
         let check = |check: &Check| format!("{:8}{}: {}", word(check.status), check.check, check.detail);
         let mut lines: Vec<_> = self.verification.iter().map(check).collect();
         lines.push(format!("\nLayer at fault: {}, with {} confidence. {summary}", word(layer), word(confidence)));
-        lines.extend(
-            (!alternatives.is_empty())
-                .then(|| format!("It may also be: {}.", Vec::from_iter(alternatives.iter().map(word)).join(", "))),
-        );
-        for (position, step) in self.plan.iter().enumerate() {
-            lines.push(format!(
-                "\n{}. {}\n   Risk: {}. Expect: {}.",
-                position + 1,
-                step.action,
-                word(step.risk),
-                step.expect
-            ));
-            lines.extend(step.stop.iter().map(|why| format!("   Stop before this step: {why}.")));
+        if !alternatives.is_empty() {
+            lines.push(format!("It may also be: {}.", Vec::from_iter(alternatives.iter().map(word)).join(", ")));
+        }
+        for (position, Remedy { action, risk, expect, stop, .. }) in self.plan.iter().enumerate() {
+            lines.push(format!("\n{}. {action}\n   Risk: {}. Expect: {expect}.", position + 1, word(risk)));
+            if let Some(why) = stop {
+                lines.push(format!("   Stop before this step: {why}."));
+            }
         }
         lines.push(format!("\n{}", self.handoff.rollback_state));
         lines.join("\n")

@@ -5,19 +5,19 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::{
-    Layer,
     case::{
         Authority::{self, *},
         Constraints,
-        Level::{self, Low, Medium},
+        Grade::{self, Low, Medium},
     },
-    word,
+    check::{Layer, word},
 };
 
+/// One thing for a person to do, and what they should then see.
 #[derive(Serialize)]
-pub struct Action {
+pub struct Remedy {
     pub action: String,
-    pub risk: Level,
+    pub risk: Grade,
     pub authority: Authority,
     pub expect: &'static str,
     /// Rough guesses, for the constraints.
@@ -28,14 +28,21 @@ pub struct Action {
     pub stop: Option<String>,
 }
 
-fn action(action: &str, (risk, authority, minutes): (Level, Authority, u64), expect: &'static str) -> Action {
-    Action { action: action.into(), risk, authority, expect, minutes, downtime_minutes: 0, stop: None }
+fn remedy(action: &str, risk: Grade, authority: Authority, minutes: u64, expect: &'static str) -> Remedy {
+    Remedy { action: action.into(), risk, authority, expect, minutes, downtime_minutes: 0, stop: None }
 }
 
-fn actions(layer: Layer, gaps: &[String]) -> Vec<Action> {
-    let look = |text: &str, expect| action(text, (Level::None, ReadOnly, 5), expect);
-    let edit = |text, expect| action(text, (Low, Selection, 15), expect);
-    let mut actions = match layer {
+fn look(action: &str, expect: &'static str) -> Remedy {
+    remedy(action, Grade::None, ReadOnly, 5, expect)
+}
+
+fn edit(action: &str, expect: &'static str) -> Remedy {
+    remedy(action, Low, Selection, 15, expect)
+}
+
+/// A table: for each layer, how to confirm the fault and then how to mend it.
+fn remedies_for(layer: Layer) -> Vec<Remedy> {
+    match layer {
         Layer::Spec => vec![
             look(
                 "Run `strait update SELECTION --dry-run`, with the API's current document.",
@@ -78,9 +85,11 @@ fn actions(layer: Layer, gaps: &[String]) -> Vec<Action> {
                 "Check the credential's expiry and grants with its issuer, and the caller's claims against the tool's rules.",
                 "which credential, grant or claim is missing",
             ),
-            action(
+            remedy(
                 "Replace the credential, grant what is missing, or restore the issuer. A secret in a file is picked up at once; one in the environment needs a restart.",
-                (Medium, Operator, 15),
+                Medium,
+                Operator,
+                15,
                 "the examples are no longer refused",
             ),
         ],
@@ -89,66 +98,74 @@ fn actions(layer: Layer, gaps: &[String]) -> Vec<Action> {
                 "Check `upstream.url`, then the API's own status and certificate, from this host.",
                 "the same failure without Strait, or a wrong address",
             ),
-            action(
+            remedy(
                 "Correct the address or `upstream.tls`, or have the API's owner restore it.",
-                (Medium, Operator, 30),
+                Medium,
+                Operator,
+                30,
                 "the API answers the examples",
             ),
         ],
         Layer::Store => vec![
             look("Check the store's address, its server or disk, and its permissions.", "why it cannot be opened"),
-            Action {
+            Remedy {
                 downtime_minutes: 1,
-                ..action(
+                ..remedy(
                     "Mend the store and restart. Do not start with an empty one: the ledger is what stops a repeated write.",
-                    (Level::High, Operator, 30),
+                    Grade::High,
+                    Operator,
+                    30,
                     "`strait ledger` lists the earlier writes",
                 )
             },
         ],
-        Layer::None => {
-            return gaps
-                .iter()
-                .map(|gap| look(&format!("Get the missing evidence. {gap}"), "a check that passes or fails"))
-                .collect();
-        }
-    };
-    if actions.iter().any(|action| action.authority == Selection) {
-        actions.push(action(
-            "Review `strait diff`, run `strait lock`, and send the server SIGHUP.",
-            (Medium, Selection, 10),
-            "the log says `reloaded`",
-        ));
+        Layer::None => Vec::new(),
     }
-    actions.push(look("Run `strait doctor` again.", "the layer is `none`"));
-    actions
 }
 
-pub fn plan(layer: Layer, gaps: &[String], limits: &Constraints) -> Vec<Action> {
-    let (mut plan, mut minutes) = (Vec::new(), 0);
-    let passes =
+fn remedies(layer: Layer, gaps: &[String]) -> Vec<Remedy> {
+    if layer == Layer::None {
+        let fill = |gap: &String| look(&format!("Get the missing evidence. {gap}"), "a check that passes or fails");
+        return gaps.iter().map(fill).collect();
+    }
+    let mut remedies = remedies_for(layer);
+    if remedies.iter().any(|remedy| remedy.authority == Selection) {
+        let reload = "Review `strait diff`, run `strait lock`, and send the server SIGHUP.";
+        remedies.push(remedy(reload, Medium, Selection, 10, "the log says `reloaded`"));
+    }
+    remedies.push(look("Run `strait doctor` again.", "the layer is `none`"));
+    remedies
+}
+
+/// `minutes` is the work so far, including this remedy.
+fn reason_to_stop(remedy: &Remedy, minutes: u64, limits: &Constraints) -> Option<String> {
+    let exceeds =
         |minutes: u64, limit: Option<Duration>| limit.is_some_and(|limit| Duration::from_secs(minutes * 60) > limit);
-    for mut action in actions(layer, gaps) {
-        minutes += action.minutes;
-        action.stop = match (limits.authority, limits.risk) {
-            (Some(held), _) if action.authority > held => Some(format!(
-                "it needs the authority `{}`, and the case gives `{}`",
-                word(action.authority),
-                word(held)
-            )),
-            (_, Some(most)) if action.risk > most => {
-                Some(format!("its risk is {}, and the case allows {}", word(action.risk), word(most)))
-            }
-            _ if passes(action.downtime_minutes, limits.downtime) => {
-                Some("it needs more downtime than the case allows".into())
-            }
-            _ if passes(minutes, limits.budget) => {
-                Some(format!("it would bring the work to about {minutes} minutes, past the budget"))
-            }
-            _ => None,
-        };
-        let stops = action.stop.is_some();
-        plan.push(action);
+    if let Some(held) = limits.authority.filter(|held| remedy.authority > *held) {
+        return Some(format!(
+            "it needs the authority `{}`, and the case gives `{}`",
+            word(remedy.authority),
+            word(held)
+        ));
+    }
+    if let Some(most) = limits.risk.filter(|most| remedy.risk > *most) {
+        return Some(format!("its risk is {}, and the case allows {}", word(remedy.risk), word(most)));
+    }
+    if exceeds(remedy.downtime_minutes, limits.downtime) {
+        return Some("it needs more downtime than the case allows".into());
+    }
+    exceeds(minutes, limits.budget)
+        .then(|| format!("it would bring the work to about {minutes} minutes, past the budget"))
+}
+
+pub fn plan(layer: Layer, gaps: &[String], limits: &Constraints) -> Vec<Remedy> {
+    let mut plan = Vec::new();
+    let mut minutes = 0;
+    for mut remedy in remedies(layer, gaps) {
+        minutes += remedy.minutes;
+        remedy.stop = reason_to_stop(&remedy, minutes, limits);
+        let stops = remedy.stop.is_some();
+        plan.push(remedy);
         if stops {
             break;
         }

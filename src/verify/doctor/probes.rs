@@ -1,16 +1,17 @@
 //! The checks on the present: the files, the network, the store, and each read tool's examples.
 
-use std::time::Duration;
-
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use futures::StreamExt;
 use url::Url;
 
-use super::{Blame, Check, Layer, Status, calls::blame};
+use super::{
+    calls::blame,
+    check::{Blame, Check, Layer, Status},
+};
 use crate::{
     author::load::SelectionFile,
-    contract::{Arguments, Caller, Catalog, Dialect, ErrorCode, Pick, Reason, Success, Tool},
+    contract::{Arguments, Auth, Caller, Catalog, Dialect, ErrorCode, Pick, Reason, Success, Tool},
     gateway::{Gateway, Incoming, Served, Shared},
     review,
     selection::{Code, Diagnostic, Severity},
@@ -100,26 +101,23 @@ async fn network(gateway: &Gateway, url: &Url) -> Vec<Check> {
     let proxies = ["all_proxy".to_owned(), format!("{}_proxy", url.scheme())];
     let has_proxy = std::env::vars_os()
         .any(|(name, value)| !value.is_empty() && proxies.iter().any(|proxy| name.eq_ignore_ascii_case(proxy)));
-    let check = |name: &str, outcome: Result<String, String>| match outcome.map_err(|fault| format!("{place}: {fault}"))
-    {
+    let check = |name: &str, outcome: Result<String, String>| match outcome {
+        Ok(seen) => Check::passed(name, seen),
+        // Only the TLS check goes through the proxy.
         Err(fault) if has_proxy && name != "tls" => {
-            Check::skipped(name, format!("{fault}; but a proxy is set, which may reach it"))
+            Check::skipped(name, format!("{place}: {fault}; but a proxy is set, which may reach it"))
         }
-        outcome => Check::of(name, Layer::Upstream, outcome),
+        Err(fault) => Check::failed(name, Blame::Only(Layer::Upstream), format!("{place}: {fault}")),
     };
-    let mut checks =
-        vec![check("dns", within(tokio::net::lookup_host(&place)).await.map(|_| format!("{place} resolves")))];
+    let resolved = within(tokio::net::lookup_host(&place)).await.map(|_| format!("{place} resolves"));
+    let mut checks = vec![check("dns", resolved)];
     if checks[0].status == Status::Passed {
-        checks.push(check(
-            "connection",
-            within(tokio::net::TcpStream::connect(&place)).await.map(|_| format!("{place} accepts one")),
-        ));
+        let connected = within(tokio::net::TcpStream::connect(&place)).await.map(|_| format!("{place} accepts one"));
+        checks.push(check("connection", connected));
     }
     if url.scheme() == "https" && checks.iter().all(|check| check.status != Status::Failed) {
-        checks.push(check(
-            "tls",
-            within(gateway.api.greet(url)).await.map(|()| format!("the certificate of {place} is trusted")),
-        ));
+        let greeted = within(gateway.api.greet(url)).await;
+        checks.push(check("tls", greeted.map(|()| format!("the certificate of {place} is trusted"))));
     }
     checks
 }
@@ -145,25 +143,37 @@ pub async fn api(
         }
         Err(why) => checks.push(Check::failed("dns", Blame::Only(Layer::Upstream), why)),
     }
-    let is_exchange = matches!(gateway.catalog.upstream.auth, Some(crate::contract::Auth::TokenExchange(_)));
-    let found = if gateway.catalog.upstream.auth.is_some() { "they can be read" } else { "the selection has none" };
+    let auth = &gateway.catalog.upstream.auth;
+    let found = if auth.is_some() { "they can be read" } else { "the selection has none" };
     checks.push(Check::of("credentials", Layer::Authorization, gateway.check_credentials().map(|()| found.into())));
     let is_blocked = checks[earlier..].iter().any(|check| check.status == Status::Failed);
     let mut calls = Vec::new();
     for tool in gateway.catalog.tools.values().filter(|tool| !tool.risk.is_write()) {
-        let (name, flags) = (format!("example:{}", tool.name), lacking(tool));
-        let plain = tool.input.accept(&tool.schemas, Arguments::new(), Dialect::Mcp).ok().map(|_| Arguments::new());
-        let examples = if tool.input.examples.is_empty() { Vec::from_iter(plain) } else { tool.input.examples.clone() };
-        match () {
-            () if is_blocked => checks.push(Check::skipped(name, "an earlier check failed")),
-            () if is_exchange => checks.push(Check::skipped(name, "`token_exchange` needs a caller's own token")),
-            () if !flags.is_empty() => checks.push(Check::skipped(name, format!("it needs {flags}"))),
-            () if examples.is_empty() => checks.push(Check::skipped(name, "it needs arguments, and has no `examples`")),
-            () => calls.extend(examples.into_iter().map(|arguments| example(&served, tool, caller, arguments))),
+        let name = format!("example:{}", tool.name);
+        let flags = lacking(tool);
+        let examples = examples_of(tool);
+        if is_blocked {
+            checks.push(Check::skipped(name, "an earlier check failed"));
+        } else if matches!(auth, Some(Auth::TokenExchange(_))) {
+            checks.push(Check::skipped(name, "`token_exchange` needs a caller's own token"));
+        } else if !flags.is_empty() {
+            checks.push(Check::skipped(name, format!("it needs {flags}")));
+        } else if examples.is_empty() {
+            checks.push(Check::skipped(name, "it needs arguments, and has no `examples`"));
+        } else {
+            calls.extend(examples.into_iter().map(|arguments| example(&served, tool, caller, arguments)));
         }
     }
     checks.extend(futures::stream::iter(calls).buffered(EXAMPLES_AT_ONCE).collect::<Vec<_>>().await);
     Ok(())
+}
+
+/// A tool that has no examples is called without arguments, if it takes that.
+fn examples_of(tool: &Tool) -> Vec<Arguments> {
+    if tool.input.examples.is_empty() && tool.input.accept(&tool.schemas, Arguments::new(), Dialect::Mcp).is_ok() {
+        return vec![Arguments::new()];
+    }
+    tool.input.examples.clone()
 }
 
 async fn example(served: &Served, tool: &Tool, caller: &Arc<Caller>, arguments: Arguments) -> Check {
@@ -172,9 +182,8 @@ async fn example(served: &Served, tool: &Tool, caller: &Arc<Caller>, arguments: 
         return Check::skipped(name, "it was cancelled");
     };
     let status = reply.envelope.meta.status;
-    let answered = status
-        .map(|status| format!("{} answered {status}", tool.plan.main.operation))
-        .unwrap_or(tool.plan.main.operation.clone());
+    let operation = &tool.plan.main.operation;
+    let answered = status.map_or(operation.clone(), |status| format!("{operation} answered {status}"));
     match reply.envelope.outcome {
         Ok(success) => match flaw(tool, &success) {
             Some((blame, flaw)) => Check::failed(name, blame, format!("{answered}, but {flaw}")),
@@ -187,39 +196,35 @@ async fn example(served: &Served, tool: &Tool, caller: &Arc<Caller>, arguments: 
             Check::skipped(name, "it needs a confirmation")
         }
         Err(failure) => {
-            let more = failure
-                .for_log
-                .clone()
-                .or(failure.details.values().next().map(ToString::to_string))
-                .unwrap_or_default();
-            Check::failed(
-                name,
-                blame(failure.code, status),
-                format!("{answered}: {}. {} {more}", failure.code, failure.message),
-            )
+            let first_detail = failure.details.values().next().map(ToString::to_string);
+            let more = failure.for_log.clone().or(first_detail).unwrap_or_default();
+            let detail = format!("{answered}: {}. {} {more}", failure.code, failure.message);
+            Check::failed(name, blame(failure.code, status), detail)
         }
     }
 }
 
+/// What is wrong with a result, although the call succeeded.
 fn flaw(tool: &Tool, success: &Success) -> Option<(Blame, String)> {
+    let output = &tool.plan.main.output;
     let omitted = |reason| success.omitted.iter().find(|each| each.reason == reason).map(|each| &each.path);
-    let record = success.data.get(0).unwrap_or(&success.data).as_object();
-    match (omitted(Reason::Contract), omitted(Reason::TooLong)) {
-        (Some(path), _) if path == "data" => {
-            Some((Blame::Likely(Layer::SchemaMapping, &[Layer::Spec]), "it has nothing at `output.from`".into()))
+    if let Some(path) = omitted(Reason::Contract) {
+        if path == "data" {
+            return Some((
+                Blame::Likely(Layer::SchemaMapping, &[Layer::Spec]),
+                "it has nothing at `output.from`".into(),
+            ));
         }
-        (Some(path), _) => Some((
-            blame(ErrorCode::UpstreamContract, Some(200)),
-            format!("`{path}` has another type than the document gives it"),
-        )),
-        (None, Some(path)) => Some((
-            Blame::Only(Layer::OutputDesign),
-            format!("`{path}` was cut to fit {} bytes", tool.plan.main.output.max_bytes),
-        )),
-        _ if tool.plan.main.output.pick != Pick::All && record.is_some_and(|fields| fields.is_empty()) => Some((
-            Blame::Likely(Layer::OutputDesign, &[Layer::Spec, Layer::SchemaMapping]),
-            "it has none of `output.fields`".into(),
-        )),
-        _ => None,
+        let flaw = format!("`{path}` has another type than the document gives it");
+        return Some((blame(ErrorCode::UpstreamContract, Some(200)), flaw));
     }
+    if let Some(path) = omitted(Reason::TooLong) {
+        return Some((Blame::Only(Layer::OutputDesign), format!("`{path}` was cut to fit {} bytes", output.max_bytes)));
+    }
+    let record = success.data.get(0).unwrap_or(&success.data).as_object();
+    if output.pick != Pick::All && record.is_some_and(|fields| fields.is_empty()) {
+        let blame = Blame::Likely(Layer::OutputDesign, &[Layer::Spec, Layer::SchemaMapping]);
+        return Some((blame, "it has none of `output.fields`".into()));
+    }
+    None
 }

@@ -38,6 +38,7 @@ impl Provider {
     }
 }
 
+/// A client for one model at its provider's API.
 pub struct Model {
     pub provider: Provider,
     name: String,
@@ -46,11 +47,48 @@ pub struct Model {
     http: reqwest::Client,
 }
 
+/// A call that the model asks for.
 pub struct ToolCall {
     id: Value,
     pub name: String,
     /// Null if the model wrote no JSON.
     pub arguments: Value,
+}
+
+/// What the model said in one turn.
+pub struct ModelTurn {
+    /// The turn as it is sent back in later requests.
+    pub message: Value,
+    pub text: String,
+    pub calls: Vec<ToolCall>,
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+fn openai_turn(answer: &Value) -> Option<ModelTurn> {
+    let message = Some(&answer["choices"][0]["message"]).filter(|message| message.is_object())?;
+    let calls = items(&message["tool_calls"]).map(|call| ToolCall {
+        id: call["id"].clone(),
+        name: text(&call["function"]["name"]),
+        arguments: text(&call["function"]["arguments"]).parse().unwrap_or_default(),
+    });
+    Some(ModelTurn { message: message.clone(), text: text(&message["content"]), calls: calls.collect() })
+}
+
+fn anthropic_turn(answer: &Value) -> Option<ModelTurn> {
+    let blocks = answer["content"].as_array()?;
+    let call = |block: &Value| ToolCall {
+        id: block["id"].clone(),
+        name: text(&block["name"]),
+        arguments: block["input"].clone(),
+    };
+    Some(ModelTurn {
+        message: json!({"role": "assistant", "content": blocks}),
+        text: blocks.iter().map(|block| text(&block["text"])).collect(),
+        calls: blocks.iter().filter(|block| block["type"] == "tool_use").map(call).collect(),
+    })
 }
 
 impl Model {
@@ -65,12 +103,7 @@ impl Model {
         Ok(Self { provider, name, url: format!("{}/{path}", base.as_str().trim_end_matches('/')), key, http })
     }
 
-    /// Adds the model's turn to `messages`, and gives its text and its calls.
-    pub async fn reply(
-        &self,
-        definitions: &[Value],
-        messages: &mut Vec<Value>,
-    ) -> anyhow::Result<(String, Vec<ToolCall>)> {
+    pub async fn reply(&self, definitions: &[Value], messages: &[Value]) -> anyhow::Result<ModelTurn> {
         let tool = |tool: &Value| match self.provider {
             Provider::Openai => {
                 json!({"type": "function", "function": {"name": tool["name"], "description": tool["description"], "parameters": tool["inputSchema"], "strict": true}})
@@ -82,33 +115,11 @@ impl Model {
         let most = (self.provider == Provider::Anthropic).then_some(4_096);
         let body = json!({"model": self.name, "max_tokens": most, "messages": messages, "tools": definitions.iter().map(tool).collect::<Value>()});
         let answer = self.post(&crate::contract::pruned(body)).await?;
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let (message, said, calls) = match (self.provider, &answer["choices"][0]["message"], &answer["content"]) {
-            (Provider::Openai, message @ Value::Object(_), _) => {
-                let call = |call: &Value| ToolCall {
-                    id: call["id"].clone(),
-                    name: text(&call["function"]["name"]),
-                    arguments: text(&call["function"]["arguments"]).parse().unwrap_or_default(),
-                };
-                (message.clone(), text(&message["content"]), items(&message["tool_calls"]).map(call).collect())
-            }
-            (Provider::Anthropic, _, content @ Value::Array(blocks)) => {
-                let call = |block: &Value| ToolCall {
-                    id: block["id"].clone(),
-                    name: text(&block["name"]),
-                    arguments: block["input"].clone(),
-                };
-                let calls = blocks.iter().filter(|block| block["type"] == "tool_use").map(call).collect();
-                (
-                    json!({"role": "assistant", "content": content}),
-                    blocks.iter().map(|block| text(&block["text"])).collect(),
-                    calls,
-                )
-            }
-            _ => bail!("the answer has no message; check --provider and --url"),
+        let turn = match self.provider {
+            Provider::Openai => openai_turn(&answer),
+            Provider::Anthropic => anthropic_turn(&answer),
         };
-        messages.push(message);
-        Ok((said, calls))
+        turn.context("the answer has no message; check --provider and --url")
     }
 
     /// The messages that give each call its envelope.
@@ -128,17 +139,20 @@ impl Model {
         let key = self.key.as_ref().map(ExposeSecret::expose_secret);
         let mut tries = 0;
         loop {
-            let request = self.http.post(&self.url).header("content-type", "application/json").body(body.to_string());
-            let request = match self.provider {
-                Provider::Openai => key.iter().fold(request, |request, key| request.bearer_auth(key)),
-                Provider::Anthropic => {
-                    key.iter().fold(request.header("anthropic-version", "2023-06-01"), |request, key| {
-                        request.header("x-api-key", *key)
-                    })
-                }
-            };
+            let mut request =
+                self.http.post(&self.url).header("content-type", "application/json").body(body.to_string());
+            if self.provider == Provider::Anthropic {
+                request = request.header("anthropic-version", "2023-06-01");
+            }
+            if let Some(key) = key {
+                request = match self.provider {
+                    Provider::Openai => request.bearer_auth(key),
+                    Provider::Anthropic => request.header("x-api-key", key),
+                };
+            }
             let response = request.send().await.map_err(|error| anyhow!(net::cause(error)))?;
-            let (status, wait) = (response.status(), crate::upstream::retry_after(response.headers(), true));
+            let status = response.status();
+            let wait = crate::upstream::retry_after(response.headers(), true);
             let bytes = net::read_small(response).await.map_err(anyhow::Error::msg)?;
             if status.is_success() {
                 return serde_json::from_slice(&bytes).context("the answer is not JSON; check --url");

@@ -3,9 +3,15 @@
 use anyhow::ensure;
 use serde_json::{Value, json};
 
-use super::{Outcome, Seen, line, sample::sample, subject::Subject, underived, world::World};
+use super::{
+    rig::{Seen, line},
+    sample::sample,
+    subject::Subject,
+    verdict::underived,
+    world::World,
+};
 use crate::{
-    contract::{Schema, Types, float},
+    contract::{Schema, Types, bounds, float},
     upstream::Request,
 };
 
@@ -14,12 +20,17 @@ const HOSTILE: [&str; 5] =
 /// Longer values would only slow the run.
 const LONGEST: u64 = 100_000;
 
-/// A value that meets a bound exactly, if one is easily made, and one just past it.
-type Edge = (&'static str, Option<Value>, Value);
+/// One bound of a schema.
+struct Edge {
+    keyword: &'static str,
+    /// A value that meets it exactly, if one is easily made.
+    at: Option<Value>,
+    past: Value,
+}
 
 fn edges(schema: &Schema, plain: &Value) -> Vec<Edge> {
     if let Some(values) = &schema.values {
-        return vec![("enum", values.last().cloned(), json!("none of these"))];
+        return vec![Edge { keyword: "enum", at: values.last().cloned(), past: json!("none of these") }];
     }
     let is_simple =
         schema.pattern.is_none() && schema.rules.is_empty() && schema.multiple_of.is_none() && !schema.unique;
@@ -28,18 +39,17 @@ fn edges(schema: &Schema, plain: &Value) -> Vec<Edge> {
         let Some(bound) = bound.as_ref().filter(|bound| plain.is_number() && float(&bound.value).abs() < 1e15) else {
             continue;
         };
-        let (edge, step) = (float(&bound.value), if schema.types.has(Types::NUMBER) { 0.001 } else { 1.0 });
-        let is_taken = is_simple && !bound.exclusive && (step < 1.0 || edge.fract() == 0.0) && edge.abs() < 2e9;
-        let past = if bound.exclusive { edge } else { edge + outward * f64::max(step, edge.abs() / 1e9) };
-        edges.push((keyword, is_taken.then(|| bound.value.clone().into()), json!(past)));
+        let edge = float(&bound.value);
+        let unit = if schema.types.has(Types::NUMBER) { 0.001 } else { 1.0 };
+        let is_taken = is_simple && !bound.exclusive && (unit < 1.0 || edge.fract() == 0.0) && edge.abs() < 2e9;
+        let past = if bound.exclusive { edge } else { edge + outward * f64::max(unit, edge.abs() / 1e9) };
+        edges.push(Edge { keyword, at: is_taken.then(|| bound.value.clone().into()), past: json!(past) });
     }
     let (keywords, least, most) = match plain {
         Value::String(_) => (["minLength", "maxLength"], schema.length.min, schema.max_length()),
-        Value::Array(items) if !items.is_empty() => (
-            ["minItems", "maxItems"],
-            schema.item_count.min,
-            schema.item_count.max_or(crate::contract::bounds::ENTRIES),
-        ),
+        Value::Array(items) if !items.is_empty() => {
+            (["minItems", "maxItems"], schema.item_count.min, schema.item_count.max_or(bounds::ENTRIES))
+        }
         _ => return edges,
     };
     let of = |count: u64| match plain {
@@ -49,10 +59,12 @@ fn edges(schema: &Schema, plain: &Value) -> Vec<Edge> {
     let at = |count: u64| {
         (is_simple && schema.format.is_none() && schema.prefix_items.is_empty() && count > 0).then(|| of(count))
     };
-    edges.extend(
-        least.filter(|least| (1..LONGEST).contains(least)).map(|least| (keywords[0], at(least), of(least - 1))),
-    );
-    edges.extend((most < LONGEST).then(|| (keywords[1], at(most), of(most + 1))));
+    if let Some(least) = least.filter(|least| (1..LONGEST).contains(least)) {
+        edges.push(Edge { keyword: keywords[0], at: at(least), past: of(least - 1) });
+    }
+    if most < LONGEST {
+        edges.push(Edge { keyword: keywords[1], at: at(most), past: of(most + 1) });
+    }
     edges
 }
 
@@ -76,12 +88,13 @@ impl<'t> Subject<'t> {
         self.call(&world).await
     }
 
-    async fn refuses(&self, name: &str, value: Option<Value>) -> Outcome {
+    async fn refuses(&self, name: &str, value: Option<Value>) -> anyhow::Result<()> {
         self.call_with(self.any_world(), name, value).await?.expect_refusal_of(name)
     }
 
     pub(super) async fn arguments(&mut self) {
-        let (tool, root) = (self.tool, &self.tool.input.check.schema);
+        let tool = self.tool;
+        let root = &tool.input.check.schema;
         self.note("unknown argument", "", self.refuses("not_an_argument", Some(true.into())).await);
         for name in root.required.iter().filter(|name| !tool.input.defaults.contains_key(*name)) {
             self.note("missing argument", name, self.refuses(name, None).await);
@@ -99,15 +112,8 @@ impl<'t> Subject<'t> {
             }
             let plain =
                 self.any_world().arguments().get(name).cloned().unwrap_or_else(|| sample(&tool.schemas, schema, 0));
-            let usual = match self.good() {
-                Ok(world) => self
-                    .call_with(world, name, Some(plain.clone()))
-                    .await
-                    .ok()
-                    .filter(|seen| seen.code() != "invalid_arguments"),
-                Err(_) => None,
-            };
-            for (keyword, at, past) in edges(schema, &plain) {
+            let usual = self.usual_call(name, plain.clone()).await;
+            for Edge { keyword, at, past } in edges(schema, &plain) {
                 self.note("boundary", &format!("{name} past its {keyword}"), self.refuses(name, Some(past)).await);
                 if let Some(at) = at.filter(|_| usual.is_some()) {
                     self.note("boundary", &format!("{name} at its {keyword}"), self.takes(name, at).await);
@@ -119,23 +125,26 @@ impl<'t> Subject<'t> {
         }
     }
 
+    /// A call with a plain value for this argument, if the contract takes that.
+    async fn usual_call(&self, name: &str, plain: Value) -> Option<Seen> {
+        let seen = self.call_with(self.good().ok()?, name, Some(plain)).await.ok()?;
+        (seen.code() != "invalid_arguments").then_some(seen)
+    }
+
     /// A rule may still refuse the call.
-    async fn takes(&self, name: &str, value: Value) -> Outcome {
+    async fn takes(&self, name: &str, value: Value) -> anyhow::Result<()> {
         let seen = self.call_with(self.good()?, name, Some(value)).await?;
         if ["invalid_arguments", "internal"].contains(&seen.code()) { seen.expect("success").map(drop) } else { Ok(()) }
     }
 
-    async fn stays_text(&self, name: &str, usual: Option<&Seen>) -> Outcome {
+    async fn stays_text(&self, name: &str, usual: Option<&Seen>) -> anyhow::Result<()> {
         let Some(usual) = usual else { return underived("it needs a call that goes through with this argument") };
         for text in HOSTILE {
             let seen = self.call_with(self.good()?, name, Some(text.into())).await?;
             ensure!(seen.code() != "internal", "{text:?} made the server fail");
             for (request, usual) in seen.requests.iter().zip(&usual.requests) {
-                ensure!(
-                    outline(request) == outline(usual),
-                    "{text:?} changed the form of the request, to `{}`",
-                    line(request)
-                );
+                let is_same = outline(request) == outline(usual);
+                ensure!(is_same, "{text:?} changed the form of the request, to `{}`", line(request));
             }
         }
         Ok(())

@@ -10,7 +10,11 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value, json};
 
-use super::{Offline, Outcome, Person, Rig, Seen, Session, World, line};
+use super::{
+    rig::{Consent, Offline, Rates, Rig, Seen, Session, line},
+    verdict::underived,
+    world::World,
+};
 use crate::{
     author::load::read_yaml,
     contract::{Arguments, ErrorCode, Tool, canonical},
@@ -30,12 +34,13 @@ pub struct Fixture {
     scopes: Vec<String>,
     subject: Option<String>,
     claims: Option<Map<String, Value>>,
-    confirm: Option<Person>,
+    confirm: Option<Consent>,
     calls: Vec<Call>,
 }
 
 const OWN_KEYS: [&str; 7] = ["name", "tool", "scopes", "subject", "claims", "confirm", "calls"];
 
+/// One call of a fixture, and what is expected of it.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Call {
@@ -58,6 +63,7 @@ struct Call {
     replayed: bool,
 }
 
+/// What the API says to one request, as a fixture or a prompt writes it.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Reply {
@@ -93,7 +99,9 @@ fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, 
 impl Reply {
     pub fn facts(&self) -> Value {
         let mut facts = json!({"status": self.status.unwrap_or(200), "headers": self.headers, "text": self.text, "base64": self.base64});
-        self.json.iter().for_each(|json| facts["body"] = json.clone());
+        if let Some(json) = &self.json {
+            facts["body"] = json.clone();
+        }
         facts
     }
 }
@@ -107,40 +115,39 @@ impl Fixture {
 
     pub fn read(path: &Path) -> anyhow::Result<Vec<Self>> {
         let Value::Array(cases) = read_yaml(path)? else { bail!("{} must be a list of cases", path.display()) };
-        let read = |(position, case): (usize, Value)| {
-            let (mut own, call): (Map<_, _>, Map<_, _>) = case
-                .as_object()
-                .cloned()
-                .unwrap_or_default()
-                .into_iter()
-                .partition(|(key, _)| OWN_KEYS.contains(&key.as_str()));
-            let at = format!("{}, case {}", path.display(), position + 1);
-            ensure!(
-                call.is_empty() || !own.contains_key("calls"),
-                "{at}: put `{}` in one of its `calls`",
-                call.keys().next().map_or("", String::as_str)
-            );
-            let added = if own.contains_key("calls") { "" } else { "calls[0]." };
-            own.entry("calls").or_insert(json!([call]));
-            let fixture: Self = serde_path_to_error::deserialize(Value::from(own))
-                .map_err(|error| anyhow!("{at}: {}", error.to_string().replacen(added, "", 1)))?;
-            ensure!(
-                !fixture.calls.is_empty() && fixture.calls.iter().all(Call::expects_something),
-                "{at}: a call must expect something, such as `sends`, `data` or `error`"
-            );
-            Ok(fixture)
-        };
-        cases.into_iter().enumerate().map(read).collect()
+        let place = |position: usize| format!("{}, case {}", path.display(), position + 1);
+        cases.iter().enumerate().map(|(position, case)| Self::from_case(case, &place(position))).collect()
     }
 
-    pub(super) async fn run(&self, offline: &Offline, shared: &Arc<Shared>) -> Outcome {
+    fn from_case(case: &Value, at: &str) -> anyhow::Result<Self> {
+        let keys = case.as_object().cloned().unwrap_or_default();
+        let (mut own, call): (Map<_, _>, Map<_, _>) =
+            keys.into_iter().partition(|(key, _)| OWN_KEYS.contains(&key.as_str()));
+        let has_calls = own.contains_key("calls");
+        if has_calls && let Some(key) = call.keys().next() {
+            bail!("{at}: put `{key}` in one of its `calls`");
+        }
+        // A single call is moved into `calls`, which an error must not show.
+        let added = if has_calls { "" } else { "calls[0]." };
+        own.entry("calls").or_insert(json!([call]));
+        let fixture: Self = serde_path_to_error::deserialize(Value::from(own))
+            .map_err(|error| anyhow!("{at}: {}", error.to_string().replacen(added, "", 1)))?;
+        ensure!(
+            !fixture.calls.is_empty() && fixture.calls.iter().all(Call::expects_something),
+            "{at}: a call must expect something, such as `sends`, `data` or `error`"
+        );
+        Ok(fixture)
+    }
+
+    pub(super) async fn run(&self, offline: &Offline, shared: &Arc<Shared>) -> anyhow::Result<()> {
         let Some(tool) = offline.catalog.tools.get(&self.tool) else {
             let known = || offline.catalog.tools.keys().map(String::as_str);
             let is_meant = self.calls.iter().all(|call| call.hidden) && near_miss(&self.tool, known()).is_none();
             ensure!(is_meant, "the selection has no such tool; {}", suggest(&self.tool, known()));
-            return super::underived("the selection has no such tool, so nothing is hidden");
+            return underived("the selection has no such tool, so nothing is hidden");
         };
-        let (rig, mut session) = (Rig::new(offline.catalog.clone(), shared, true).await?, None);
+        let rig = Rig::new(offline.catalog.clone(), shared, Rates::Enforced).await?;
+        let mut session = None;
         let mut caller = json!({"scopes": self.scopes, "subject": self.subject.as_deref().unwrap_or("tester"), "claims": self.claims});
         for (position, call) in self.calls.iter().enumerate() {
             let world = call.world(tool, &caller)?;
@@ -152,7 +159,7 @@ impl Fixture {
             let is_listed = session.agent.tools().await?.iter().any(|listed| listed["name"] == self.tool);
             ensure!(!(call.hidden && is_listed), "the tool is listed");
             let seen = session.call(tool, call.args.clone(), world.answers()).await?;
-            let checked = call.check(&seen, world.own(), &offline.base_path);
+            let checked = call.check(&seen, world.main_step(), &offline.base_path);
             if self.calls.len() > 1 { checked.with_context(|| format!("call {}", position + 1))? } else { checked? }
         }
         Ok(())
@@ -174,31 +181,29 @@ impl Call {
     /// What the fixture leaves open is made up so that the rules pass.
     fn world<'t>(&self, tool: &'t Tool, caller: &Value) -> anyhow::Result<World<'t>> {
         let mut world = World::given(tool, self.args.clone(), caller);
-        let lookup = |name: &String| {
-            tool.plan
-                .lookups
-                .iter()
-                .position(|lookup| lookup.name == *name)
-                .with_context(|| format!("the tool makes no lookup `{name}`"))
-        };
-        let replies = self.lookups.iter().map(|(name, reply)| Ok((lookup(name)?, reply)));
-        for each in replies.chain(self.answer.iter().map(|reply| anyhow::Ok((tool.plan.lookups.len(), reply)))) {
-            let (position, reply) = each?;
+        for (name, reply) in &self.lookups {
+            let position = tool.plan.lookups.iter().position(|lookup| lookup.name == *name);
+            let position = position.with_context(|| format!("the tool makes no lookup `{name}`"))?;
             world.give_answer(position, reply.facts());
+        }
+        if let Some(reply) = &self.answer {
+            world.give_answer(world.main_step(), reply.facts());
         }
         let _ = world.solve(&world.goals());
         Ok(world)
     }
 
-    fn check(&self, seen: &Seen, lookups: usize, base_path: &str) -> Outcome {
+    fn check(&self, seen: &Seen, lookups: usize, base_path: &str) -> anyhow::Result<()> {
         match (&self.refused, self.error) {
             _ if self.hidden => drop(seen.expect("an unknown tool")?),
             (Some(argument), _) => seen.expect_refusal_of(argument)?,
             (_, Some(code)) => drop(seen.expect(&code.to_string())?),
             _ => drop(seen.expect("success")?),
         }
-        if self.replayed || (self.error.is_some() && self.answer.is_none() && self.sends.is_none()) {
-            seen.expect_at_most(if self.replayed { 0 } else { lookups })?;
+        if self.replayed {
+            seen.expect_at_most(0)?;
+        } else if self.error.is_some() && self.answer.is_none() && self.sends.is_none() {
+            seen.expect_at_most(lookups)?;
         }
         ensure!(!self.replayed || seen.envelope["meta"]["replayed"] == true, "the result is not a replay");
         if let Some(expected) = &self.looks_up {
@@ -213,20 +218,21 @@ impl Call {
         if let Some(sends) = &self.sends {
             sends.check(seen.requests.get(lookups).context("nothing was sent")?, base_path)?;
         }
-        self.data.iter().try_for_each(|data| same("the data", data, &seen.envelope["data"]))?;
-        if let Some(text) = &self.lacks {
-            ensure!(
-                !seen.envelope.to_string().contains(json!(text).to_string().trim_matches('"')),
-                "the result holds {text:?}"
-            );
+        if let Some(data) = &self.data {
+            same("the data", data, &seen.envelope["data"])?;
         }
+        if let Some(text) = &self.lacks {
+            let escaped = json!(text).to_string();
+            ensure!(!seen.envelope.to_string().contains(escaped.trim_matches('"')), "the result holds {text:?}");
+        }
+        let Some(expected) = &self.omitted else { return Ok(()) };
         let omitted = crate::spec::items(&seen.envelope["omitted"])
             .filter_map(|each| Some((each["path"].as_str()?, each["reason"].clone())));
-        self.omitted.as_ref().map_or(Ok(()), |expected| same("`omitted`", &json!(expected), &omitted.collect()))
+        same("`omitted`", &json!(expected), &omitted.collect())
     }
 }
 
-fn same(what: &str, expected: &Value, actual: &Value) -> Outcome {
+fn same(what: &str, expected: &Value, actual: &Value) -> anyhow::Result<()> {
     ensure!(
         canonical(expected) == canonical(actual),
         "{what} was {}, not {}",
@@ -243,24 +249,20 @@ fn pairs(text: &str) -> Value {
     json!(pairs)
 }
 
+fn segments(path: &str) -> Vec<Vec<u8>> {
+    path.split('/').map(|segment| percent_encoding::percent_decode_str(segment).collect()).collect()
+}
+
 impl Sends {
-    fn check(&self, request: &Request, base_path: &str) -> Outcome {
-        let (body, sent) = (request.body.as_deref().unwrap_or_default(), line(request));
-        let text = String::from_utf8_lossy(body);
-        ensure!(
-            self.method.as_ref().is_none_or(|method| method.eq_ignore_ascii_case(request.method.as_str())),
-            "`{sent}` has another method"
-        );
+    fn check(&self, request: &Request, base_path: &str) -> anyhow::Result<()> {
+        let sent = line(request);
+        if let Some(method) = &self.method {
+            ensure!(method.eq_ignore_ascii_case(request.method.as_str()), "`{sent}` has another method");
+        }
         if let Some(target) = &self.target {
             let (path, query) = target.split_once('?').unwrap_or((target, ""));
-            let segments = |path: &str| {
-                Vec::from_iter(
-                    path.split('/').map(|segment| Vec::from_iter(percent_encoding::percent_decode_str(segment))),
-                )
-            };
-            let is_same = [request.url.path(), &format!("{base_path}{}", request.url.path())]
-                .iter()
-                .any(|actual| segments(actual) == segments(path));
+            let actual = request.url.path();
+            let is_same = [segments(actual), segments(&format!("{base_path}{actual}"))].contains(&segments(path));
             ensure!(
                 is_same && pairs(query) == pairs(request.url.query().unwrap_or_default()),
                 "the API was sent `{sent}`, not `{target}`"
@@ -271,13 +273,23 @@ impl Sends {
             let actual = json!(request.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes())));
             same(&format!("the header {name}"), &crate::contract::Types::STRING.coerce(expected), &actual)?;
         }
-        self.json.iter().try_for_each(|json| same("the body", json, &text.parse().unwrap_or_else(|_| json!(text))))?;
-        self.form.iter().try_for_each(|form| same("the form", &pairs(form), &pairs(&text)))?;
-        self.text.iter().try_for_each(|expected| same("the body", &json!(expected), &json!(text)))?;
-        ensure!(
-            self.base64.as_ref().is_none_or(|bytes| crate::contract::decode_base64(bytes).as_deref() == Some(body)),
-            "the body has other bytes"
-        );
+        self.check_body(request.body.as_deref().unwrap_or_default())
+    }
+
+    fn check_body(&self, body: &[u8]) -> anyhow::Result<()> {
+        let text = String::from_utf8_lossy(body);
+        if let Some(json) = &self.json {
+            same("the body", json, &text.parse().unwrap_or_else(|_| json!(text)))?;
+        }
+        if let Some(form) = &self.form {
+            same("the form", &pairs(form), &pairs(&text))?;
+        }
+        if let Some(expected) = &self.text {
+            same("the body", &json!(expected), &json!(text))?;
+        }
+        if let Some(bytes) = &self.base64 {
+            ensure!(crate::contract::decode_base64(bytes).as_deref() == Some(body), "the body has other bytes");
+        }
         Ok(())
     }
 }

@@ -4,10 +4,11 @@ use anyhow::ensure;
 use serde_json::{Value, json};
 
 use super::{
-    Outcome, Person, line,
+    faults::Page,
+    rig::{Consent, line},
     subject::Subject,
-    underived,
-    world::{Goal, Want, World, steps},
+    verdict::underived,
+    world::{Goal, Want, World, field_path},
 };
 use crate::{expr::Expr, upstream::slot};
 
@@ -20,40 +21,17 @@ impl<'t> Subject<'t> {
         if tool.policy.scopes.is_empty() {
             self.note("missing scope", "", underived("it has no `scopes`, so every caller sees it"));
         }
-        let ties: Vec<_> = self
-            .any_world()
-            .goals()
-            .into_iter()
-            .filter(|goal| {
-                tool.plan.scoping().iter().any(|expr| expr.source() == goal.expr.source())
-                    && goal.expr.reads_variable("caller")
-            })
-            .collect();
-        let mut seen = std::collections::HashSet::new();
-        for goal in ties.iter().filter(|goal| matches!(goal.want, Want::Truth(_)) || seen.insert(goal.expr.source())) {
-            let outcome = if matches!(goal.want, Want::Truth(_)) {
-                self.conceals(goal).await
-            } else {
-                self.follows_caller(goal).await
-            };
-            self.note("another tenant", goal.expr.source(), outcome);
-        }
-        if ties.is_empty() {
-            self.note("another tenant", "", underived("no `bind` or `keep_if` ties it to the caller"));
-        }
+        self.tenants().await;
         for (path, _) in tool.fields_read().iter().filter(|(_, found)| found.is_none()) {
-            self.note(
-                "rule's field",
-                path,
-                underived("the document does not declare it, so the mock made it up; check its spelling"),
-            );
+            let why = "the document does not declare it, so the mock made it up; check its spelling";
+            self.note("rule's field", path, underived(why));
         }
         for rule in tool.policy.allow.iter().filter(|rule| !tool.voids(rule)) {
             self.note("broken rule", rule.condition.source(), self.denies(&rule.condition).await);
         }
         if tool.policy.confirm.is_some() {
             self.note("unconfirmed", "nobody answers", self.waits(None, "confirmation_required").await);
-            self.note("unconfirmed", "declined", self.waits(Some(Person::Decline), "confirmation_declined").await);
+            self.note("unconfirmed", "declined", self.waits(Some(Consent::Decline), "confirmation_declined").await);
         } else if tool.risk.is_write() {
             self.note("unconfirmed", "", underived("it has no `confirm`"));
         }
@@ -62,25 +40,43 @@ impl<'t> Subject<'t> {
         }
     }
 
-    async fn hidden_without(&self, scope: &str) -> Outcome {
+    /// One case for each `keep_if` and each distinct `bind` that reads the caller.
+    async fn tenants(&mut self) {
+        let scoping = self.tool.plan.scoping();
+        let mut ties = self.any_world().goals();
+        ties.retain(|goal| {
+            scoping.iter().any(|expr| expr.source() == goal.expr.source()) && goal.expr.reads_variable("caller")
+        });
+        let mut tested_binds = std::collections::HashSet::new();
+        for goal in &ties {
+            if matches!(goal.want, Want::Truth(_)) {
+                self.note("another tenant", goal.expr.source(), self.conceals(goal).await);
+            } else if tested_binds.insert(goal.expr.source()) {
+                self.note("another tenant", goal.expr.source(), self.follows_caller(goal).await);
+            }
+        }
+        if ties.is_empty() {
+            self.note("another tenant", "", underived("no `bind` or `keep_if` ties it to the caller"));
+        }
+    }
+
+    async fn hidden_without(&self, scope: &str) -> anyhow::Result<()> {
         let mut world = self.any_world();
         world.facts["caller"]["scopes"] =
             self.tool.policy.scopes.iter().filter(|each| *each != scope).cloned().collect();
         let session = self.connect(&world, None).await?;
         ensure!(session.agent.tools().await?.is_empty(), "the tool is listed");
-        session
-            .call(self.tool, world.arguments(), world.answers())
-            .await?
-            .expect("an unknown tool")?
-            .expect_at_most(0)
-            .map(drop)
+        let seen = session.call(self.tool, world.arguments(), world.answers()).await?;
+        seen.expect("an unknown tool")?.expect_at_most(0).map(drop)
     }
 
     /// A call for which all is well, but for this one goal.
     fn world_where(&self, goal: Goal) -> anyhow::Result<World<'t>> {
         let mut world = self.good()?;
         // Whoever owns the record, the caller stays the same.
-        world.given.extend(goal.expr.reads_variable("item").then(|| steps(["caller"])));
+        if goal.expr.reads_variable("item") {
+            world.given.push(field_path(["caller"]));
+        }
         let mut goals = world.goals();
         goals.retain(|other| other.expr.source() != goal.expr.source() || other.owner != goal.owner);
         goals.insert(0, goal);
@@ -90,16 +86,18 @@ impl<'t> Subject<'t> {
         }
     }
 
-    async fn conceals(&self, goal: &Goal) -> Outcome {
+    async fn conceals(&self, goal: &Goal) -> anyhow::Result<()> {
         let world = self.world_where(Goal { want: Want::Truth(false), ..goal.clone() })?;
         let mut answers = world.answers();
         let is_list = world.data(goal.owner).get(&world.facts).is_some_and(Value::is_array);
-        if is_list && goal.owner < world.own() {
+        if is_list && goal.owner < world.main_step() {
             return underived("the lookup gives a list, so its rules decide");
         }
-        answers.extend(self.tool.plan.main.paging.as_ref().map(|_| self.page(&world, 0..0, false)));
+        if self.tool.plan.main.paging.is_some() {
+            answers.push(self.page(&world, 0..0, Page::Last));
+        }
         let seen =
-            self.connect(&world, Some(Person::Accept)).await?.call(self.tool, world.arguments(), answers).await?;
+            self.connect(&world, Some(Consent::Accept)).await?.call(self.tool, world.arguments(), answers).await?;
         if is_list {
             ensure!(seen.expect("success")?.envelope["data"] == json!([]), "another caller's record is in the list");
             return Ok(());
@@ -107,7 +105,7 @@ impl<'t> Subject<'t> {
         seen.expect("not_found")?.expect_at_most(goal.owner + 1).map(drop)
     }
 
-    async fn follows_caller(&self, goal: &Goal) -> Outcome {
+    async fn follows_caller(&self, goal: &Goal) -> anyhow::Result<()> {
         let (one, mut other) = (self.good()?, self.good()?);
         for read in goal.expr.reads().iter().filter(|read| read[0] == "caller") {
             let value = slot(&mut other.facts, &one.place(goal.owner, read));
@@ -121,7 +119,7 @@ impl<'t> Subject<'t> {
                 _ => continue,
             };
         }
-        other.given.push(steps(["caller"]));
+        other.given.push(field_path(["caller"]));
         if other.solve(&other.goals()).is_err() || other.value(goal) == one.value(goal) {
             return underived("no second caller was found; write a fixture");
         }
@@ -131,38 +129,38 @@ impl<'t> Subject<'t> {
         let value = goal.expr.source();
         let shown = |request: &crate::upstream::Request| {
             let mut request = request.clone();
-            self.tool.policy.idempotency.header.iter().for_each(|name| drop(request.headers.remove(name)));
+            if let Some(name) = &self.tool.policy.idempotency.header {
+                request.headers.remove(name);
+            }
             request.describe()
         };
         ensure!(shown(&one) != shown(&other), "`{}` is the same for a caller with another `{value}`", line(&one));
         Ok(())
     }
 
-    async fn denies(&self, rule: &Expr) -> Outcome {
+    async fn denies(&self, rule: &Expr) -> anyhow::Result<()> {
         let world = self.world_where(self.good()?.goal(rule, Want::Truth(false)))?;
-        self.call(&world).await?.expect("policy_denied")?.expect_at_most(world.own()).map(drop)
+        self.call(&world).await?.expect("policy_denied")?.expect_at_most(world.main_step()).map(drop)
     }
 
-    async fn waits(&self, person: Option<Person>, code: &str) -> Outcome {
+    async fn waits(&self, consent: Option<Consent>, code: &str) -> anyhow::Result<()> {
         let world = match self.tool.policy.confirm.iter().find_map(|confirm| confirm.condition.as_ref()) {
             Some(condition) => self.world_where(self.good()?.goal(condition, Want::Truth(true)))?,
             None => self.good()?,
         };
-        let seen = self.connect(&world, person).await?.call(self.tool, world.arguments(), world.answers()).await?;
-        seen.expect(code)?.expect_at_most(world.own()).map(drop)
+        let seen = self.connect(&world, consent).await?.call(self.tool, world.arguments(), world.answers()).await?;
+        seen.expect(code)?.expect_at_most(world.main_step()).map(drop)
     }
 
-    async fn writes_once(&self) -> Outcome {
+    async fn writes_once(&self) -> anyhow::Result<()> {
         let world = self.good()?;
-        let session = self.connect(&world, Some(Person::Accept)).await?;
+        let session = self.connect(&world, Some(Consent::Accept)).await?;
         let first = session.call(self.tool, world.arguments(), world.answers()).await?;
         let again = session.call(self.tool, world.arguments(), world.answers()).await?;
-        let (first, again) =
-            (&first.expect("success")?.envelope, &again.expect("success")?.expect_at_most(0)?.envelope);
-        ensure!(
-            again["meta"]["replayed"] == true && again["data"] == first["data"],
-            "the repeat is not the first result"
-        );
+        let first = &first.expect("success")?.envelope;
+        let again = &again.expect("success")?.expect_at_most(0)?.envelope;
+        let is_replay = again["meta"]["replayed"] == true && again["data"] == first["data"];
+        ensure!(is_replay, "the repeat is not the first result");
         Ok(())
     }
 }

@@ -15,8 +15,9 @@ use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use crate::{spec::members, upstream::Request};
 
+/// What the mock says to one request.
 #[derive(Clone, Default)]
-pub struct Answer {
+pub struct MockAnswer {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Bytes,
@@ -24,7 +25,7 @@ pub struct Answer {
     pub held: Option<CancellationToken>,
 }
 
-impl From<&Value> for Answer {
+impl From<&Value> for MockAnswer {
     /// From `{status, headers}`, with JSON as `body`, or else `text` or `base64`.
     fn from(given: &Value) -> Self {
         let bytes = given["base64"].as_str().and_then(crate::contract::decode_base64);
@@ -45,22 +46,23 @@ impl From<&Value> for Answer {
 #[derive(Default)]
 struct Script {
     /// In order. The last one is given again and again.
-    answers: Vec<Answer>,
+    answers: Vec<MockAnswer>,
     received: Vec<Request>,
 }
 
-struct Shared {
+struct MockState {
     url: url::Url,
     script: Mutex<Script>,
     holding: Notify,
 }
 
+/// The running mock. It stops when it is dropped.
 pub struct Mock {
-    shared: Arc<Shared>,
+    state: Arc<MockState>,
     _server: AbortOnDropHandle<()>,
 }
 
-impl Shared {
+impl MockState {
     fn script(&self) -> MutexGuard<'_, Script> {
         self.script.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -70,41 +72,40 @@ impl Mock {
     pub async fn start() -> anyhow::Result<Self> {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", listener.local_addr()?).parse()?;
-        let shared = Arc::new(Shared { url, script: Mutex::default(), holding: Notify::new() });
-        let router = Router::new().fallback(answer).layer(DefaultBodyLimit::disable()).with_state(shared.clone());
-        Ok(Self {
-            shared,
-            _server: AbortOnDropHandle::new(tokio::spawn(async { drop(axum::serve(listener, router).await) })),
-        })
+        let state = Arc::new(MockState { url, script: Mutex::default(), holding: Notify::new() });
+        let router = Router::new().fallback(answer).layer(DefaultBodyLimit::disable()).with_state(state.clone());
+        let server = tokio::spawn(async { drop(axum::serve(listener, router).await) });
+        Ok(Self { state, _server: AbortOnDropHandle::new(server) })
     }
 
     pub fn url(&self) -> url::Url {
-        self.shared.url.clone()
+        self.state.url.clone()
     }
 
-    pub fn give(&self, answers: Vec<Answer>) {
-        *self.shared.script() = Script { answers, received: Vec::new() };
+    pub fn give(&self, answers: Vec<MockAnswer>) {
+        *self.state.script() = Script { answers, received: Vec::new() };
     }
 
     pub fn received(&self) -> Vec<Request> {
-        std::mem::take(&mut self.shared.script().received)
+        std::mem::take(&mut self.state.script().received)
     }
 
     /// Ends when a request is waiting for a held answer. Only one that comes after this was called counts.
     pub fn holding(&self) -> impl Future<Output = ()> {
-        self.shared.holding.notified()
+        self.state.holding.notified()
     }
 }
 
 async fn answer(
-    State(shared): State<Arc<Shared>>,
+    State(state): State<Arc<MockState>>,
     method: Method,
     uri: Uri,
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
     let answer = {
-        let (mut script, mut url) = (shared.script(), shared.url.clone());
+        let mut script = state.script();
+        let mut url = state.url.clone();
         url.set_path(uri.path());
         url.set_query(uri.query());
         let answer = script.answers.get(script.received.len()).or(script.answers.last()).cloned().unwrap_or_default();
@@ -112,10 +113,11 @@ async fn answer(
         answer
     };
     if let Some(held) = answer.held {
-        shared.holding.notify_waiters();
+        state.holding.notify_waiters();
         held.cancelled().await;
     }
     let mut response = Response::new(Body::from(answer.body));
-    (*response.status_mut(), *response.headers_mut()) = (answer.status, answer.headers);
+    *response.status_mut() = answer.status;
+    *response.headers_mut() = answer.headers;
     response
 }

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use anyhow::{Context, bail, ensure};
 use serde_json::Value;
 
-use super::mock::{Answer, Mock};
+use super::mock::{Mock, MockAnswer};
 use crate::{
     contract::{Arguments, Caller, Catalog, Tool},
     gateway::{Gateway, Served, Shared},
@@ -30,15 +30,21 @@ impl Offline {
         for tool in catalog.tools.values_mut() {
             let tool: &mut Tool = Arc::get_mut(tool).context("a tool is in use")?;
             tool.plan.main.route.base = None;
-            tool.plan.lookups.iter_mut().for_each(|lookup| lookup.route.base = None);
+            for lookup in &mut tool.plan.lookups {
+                lookup.route.base = None;
+            }
         }
         let upstream = &mut catalog.upstream;
         let real = std::mem::replace(&mut upstream.url, Err("there is no mock yet".into()));
-        (upstream.auth, upstream.tls, upstream.retries, upstream.direct) = (None, None, 0, true);
+        upstream.auth = None;
+        upstream.tls = None;
+        upstream.retries = 0;
+        upstream.direct = true;
         Ok(Self { catalog, base_path: real.map(|url| url.path().trim_end_matches('/').into()).unwrap_or_default() })
     }
 }
 
+/// A running server and the mock that it calls.
 pub struct Rig {
     pub mock: Mock,
     live: Arc<Live>,
@@ -47,30 +53,39 @@ pub struct Rig {
 /// What a person says when a call needs confirmation.
 #[derive(Clone, Copy, PartialEq, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Person {
+pub enum Consent {
     Accept,
     Decline,
 }
 
+/// Whether the selection's rate limits apply.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rates {
+    Enforced,
+    Ignored,
+}
+
 impl Rig {
-    pub async fn new(mut catalog: Catalog, shared: &Arc<Shared>, keeps_rates: bool) -> anyhow::Result<Self> {
+    pub async fn new(mut catalog: Catalog, shared: &Arc<Shared>, rates: Rates) -> anyhow::Result<Self> {
         let mock = Mock::start().await?;
         catalog.upstream.url = Ok(mock.url());
         let gateway = Gateway::new(catalog, shared.clone());
-        let gateway = if keeps_rates { gateway } else { gateway.without_rates() };
+        let gateway = if rates == Rates::Enforced { gateway } else { gateway.without_rates() };
         Ok(Self { mock, live: Live::new(Served::new(vec![gateway], shared.clone())?) })
     }
 
-    pub async fn connect(&self, caller: Caller, person: Option<Person>) -> anyhow::Result<Session<'_>> {
+    pub async fn connect(&self, caller: Caller, consent: Option<Consent>) -> anyhow::Result<Session<'_>> {
         let server = Server::new(self.live.clone(), caller);
-        Ok(Session { rig: self, person, agent: Agent::connect(server, None).await? })
+        Ok(Session { rig: self, consent, agent: Agent::connect(server, None).await? })
     }
 }
 
+/// One caller's MCP connection to a rig.
 pub struct Session<'r> {
     pub rig: &'r Rig,
     pub agent: Agent,
-    person: Option<Person>,
+    /// None if nobody answers.
+    consent: Option<Consent>,
 }
 
 /// What came back, and what reached the API.
@@ -82,21 +97,21 @@ pub struct Seen {
 
 impl Session<'_> {
     /// `answers` has one for each lookup, and then the tool's own.
-    pub async fn call(&self, tool: &Tool, arguments: Arguments, answers: Vec<Answer>) -> anyhow::Result<Seen> {
+    pub async fn call(&self, tool: &Tool, arguments: Arguments, answers: Vec<MockAnswer>) -> anyhow::Result<Seen> {
         let seen = self.call_once(tool, arguments.clone(), answers.clone()).await?;
         if self.answer(&seen).await? { self.call_once(tool, arguments, answers).await } else { Ok(seen) }
     }
 
     /// Gives the person's answer, if the call waits for one and there is a person.
     pub async fn answer(&self, seen: &Seen) -> anyhow::Result<bool> {
-        let Some((id, person)) = seen.envelope["error"]["details"]["approval_id"].as_str().zip(self.person) else {
+        let Some((id, consent)) = seen.envelope["error"]["details"]["approval_id"].as_str().zip(self.consent) else {
             return Ok(false);
         };
         let store = self.rig.live.shared.store.as_ref().context("there is no store")?;
-        Ok(store.answer_approval(id, person == Person::Accept).await?)
+        Ok(store.answer_approval(id, consent == Consent::Accept).await?)
     }
 
-    pub async fn call_once(&self, tool: &Tool, arguments: Arguments, answers: Vec<Answer>) -> anyhow::Result<Seen> {
+    pub async fn call_once(&self, tool: &Tool, arguments: Arguments, answers: Vec<MockAnswer>) -> anyhow::Result<Seen> {
         self.rig.mock.give(answers);
         let envelope = self.agent.call(&tool.name, arguments).await?.unwrap_or_default();
         Ok(Seen { envelope, requests: self.rig.mock.received() })
@@ -109,10 +124,10 @@ pub fn line(request: &Request) -> String {
 
 impl Seen {
     pub fn code(&self) -> &str {
-        match self.envelope["error"]["code"].as_str() {
-            _ if self.envelope.is_null() => "an unknown tool",
-            code => code.unwrap_or("success"),
+        if self.envelope.is_null() {
+            return "an unknown tool";
         }
+        self.envelope["error"]["code"].as_str().unwrap_or("success")
     }
 
     pub fn expect(&self, code: &str) -> anyhow::Result<&Self> {

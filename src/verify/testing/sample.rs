@@ -8,7 +8,7 @@ use crate::contract::{Others, Schema, Schemas, Types, bounds, float};
 /// Enough values for any real record, and a bound on a schema that requires itself.
 const MAX_VALUES: usize = 3_000;
 
-pub struct Sampler<'s> {
+struct Sampler<'s> {
     schemas: &'s Schemas,
     /// How many levels get their optional fields too.
     full_levels: usize,
@@ -37,12 +37,8 @@ impl Sampler<'_> {
             types if types.has(Types::INTEGER) => number(schema, nth),
             types if types.has(Types::BOOLEAN) => true.into(),
             types if types.has(Types::ARRAY) => {
-                let wanted = schema
-                    .item_count
-                    .min
-                    .unwrap_or(0)
-                    .max((level < 4).into())
-                    .min(schema.item_count.max_or(bounds::ENTRIES));
+                let least = schema.item_count.min.unwrap_or(0).max((level < 4).into());
+                let wanted = least.min(schema.item_count.max_or(bounds::ENTRIES));
                 let item = |at: usize| schema.prefix_items.get(at).copied().or(schema.items).unwrap_or(Schemas::ANY);
                 (0..wanted.min(bounds::ENTRIES) as usize)
                     .map(|at| self.value(&self.schemas[item(at)], level + 1, at))
@@ -69,20 +65,19 @@ impl Sampler<'_> {
 }
 
 fn number(schema: &Schema, nth: usize) -> Value {
-    let step = schema.multiple_of.as_ref().map_or(1.0, float);
+    let unit = schema.multiple_of.as_ref().map_or(1.0, float);
     let [low, high] = [(&schema.minimum, 1.0), (&schema.maximum, -1.0)].map(|(bound, inward)| {
         let Some(bound) = bound else { return -inward * f64::INFINITY };
-        let steps = (float(&bound.value) / step * inward).ceil() * inward;
-        (steps + if bound.exclusive && steps * step == float(&bound.value) { inward } else { 0.0 }) * step
+        let units = (float(&bound.value) / unit * inward).ceil() * inward;
+        (units + if bound.exclusive && units * unit == float(&bound.value) { inward } else { 0.0 }) * unit
     });
-    match if low <= high {
-        (step * (nth + 1) as f64).clamp(low, high)
+    let number: f64 = if low <= high {
+        (unit * (nth + 1) as f64).clamp(low, high)
     } else {
+        // No multiple of the unit is within the bounds, so take their middle.
         [&schema.minimum, &schema.maximum].into_iter().flatten().map(|bound| float(&bound.value) / 2.0).sum()
-    } {
-        whole if whole.fract() == 0.0 => json!(whole as i64),
-        part => json!(part),
-    }
+    };
+    if number.fract() == 0.0 { json!(number as i64) } else { json!(number) }
 }
 
 fn text(schema: &Schema, nth: usize) -> String {
@@ -119,13 +114,8 @@ fn spell(pattern: &Hir, repeats: u32) -> String {
         HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).into(),
         HirKind::Class(Class::Unicode(class)) => {
             let has = |char: &char| class.iter().any(|range| (range.start()..=range.end()).contains(char));
-            "a1A"
-                .chars()
-                .chain('!'..='~')
-                .find(has)
-                .or(class.iter().next().map(|range| range.start()))
-                .into_iter()
-                .collect()
+            let readable = "a1A".chars().chain('!'..='~').find(has);
+            readable.or(class.iter().next().map(|range| range.start())).map(String::from).unwrap_or_default()
         }
         HirKind::Repetition(each) => {
             let part = spell(&each.sub, repeats.min(2));

@@ -5,17 +5,20 @@ use std::sync::Arc;
 use anyhow::{bail, ensure};
 
 use super::{
-    Outcome, Person, Rig, SHORT_TIMEOUT, SMALL_ANSWER, Seen, Session, Tested, line,
+    rig::{Consent, Rates, Rig, SHORT_TIMEOUT, SMALL_ANSWER, Seen, Session, line},
     sample::sample,
-    underived,
-    world::{Want, World, steps},
+    verdict::{tested, underived},
+    world::{Goal, Want, World, field_path},
 };
 use crate::{
-    contract::{Arguments, Catalog, Pick, Tool},
+    contract::{Arguments, CLEAR_FIELDS, CURSOR, Catalog, IDEMPOTENCY_KEY, Pick, Step, Tool},
     gateway::Shared,
-    text::fits,
+    review::tested::Tested,
+    text::{fits, without_variables},
+    upstream::Request,
 };
 
+/// The tool under test, and the results of its cases so far.
 pub struct Subject<'t> {
     pub tool: &'t Tool,
     rig: Rig,
@@ -26,22 +29,27 @@ pub struct Subject<'t> {
     pub cases: Vec<Tested>,
 }
 
-pub async fn test(tool: &Tool, mut catalog: Catalog, shared: &Arc<Shared>) -> anyhow::Result<Vec<Tested>> {
-    catalog.upstream.timeout = SHORT_TIMEOUT * 15;
-    let rig = Rig::new(catalog.clone(), shared, false).await?;
-    (catalog.upstream.timeout, catalog.upstream.max_response_bytes) = (SHORT_TIMEOUT, SMALL_ANSWER);
-    let impatient = Rig::new(catalog, shared, false).await?;
-    let mut subject = Subject { tool, rig, impatient, good: None, cases: Vec::new() };
-    subject.examples().await;
-    subject.arguments().await;
-    subject.guards().await;
-    subject.faults().await;
-    Ok(subject.cases)
+/// Where the arguments of a trial call come from.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    /// The tool's `examples`, which are sent as written and must work.
+    Example,
+    /// A sample of the schema, which may be changed to suit the rules.
+    MadeUp,
 }
 
 impl<'t> Subject<'t> {
-    pub fn note(&mut self, kind: &'static str, name: &str, outcome: Outcome) {
-        self.cases.push(super::tested(&self.tool.name, kind, name, outcome));
+    pub async fn new(tool: &'t Tool, mut catalog: Catalog, shared: &Arc<Shared>) -> anyhow::Result<Self> {
+        catalog.upstream.timeout = SHORT_TIMEOUT * 15;
+        let rig = Rig::new(catalog.clone(), shared, Rates::Ignored).await?;
+        catalog.upstream.timeout = SHORT_TIMEOUT;
+        catalog.upstream.max_response_bytes = SMALL_ANSWER;
+        let impatient = Rig::new(catalog, shared, Rates::Ignored).await?;
+        Ok(Self { tool, rig, impatient, good: None, cases: Vec::new() })
+    }
+
+    pub fn note(&mut self, kind: &'static str, name: &str, outcome: anyhow::Result<()>) {
+        self.cases.push(tested(&self.tool.name, kind, name, outcome));
     }
 
     pub fn good(&self) -> anyhow::Result<World<'t>> {
@@ -53,96 +61,99 @@ impl<'t> Subject<'t> {
         self.good().unwrap_or_else(|_| World::new(self.tool, self.plain_arguments(0)))
     }
 
-    pub async fn connect(&self, world: &World<'_>, person: Option<Person>) -> anyhow::Result<Session<'_>> {
-        self.rig.connect(world.caller(), person).await
+    pub async fn connect(&self, world: &World<'_>, consent: Option<Consent>) -> anyhow::Result<Session<'_>> {
+        self.rig.connect(world.caller(), consent).await
     }
 
     /// One call by a new caller, with any confirmation given.
     pub async fn call(&self, world: &World<'_>) -> anyhow::Result<Seen> {
-        self.connect(world, Some(Person::Accept)).await?.call(self.tool, world.arguments(), world.answers()).await
+        self.connect(world, Some(Consent::Accept)).await?.call(self.tool, world.arguments(), world.answers()).await
     }
 
     fn plain_arguments(&self, full_levels: usize) -> Arguments {
-        let mut arguments = sample(&self.tool.schemas, &self.tool.input.check.schema, full_levels)
-            .as_object()
-            .cloned()
-            .unwrap_or_default();
-        arguments.retain(|name, _| self.tool.input.check.schema.required.contains(name) || !self.is_own(name));
+        let schema = &self.tool.input.check.schema;
+        let mut arguments = sample(&self.tool.schemas, schema, full_levels).as_object().cloned().unwrap_or_default();
+        arguments.retain(|name, _| schema.required.contains(name) || !self.is_own(name));
         arguments
     }
 
     /// Whether this is one of Strait's own arguments, which other cases cover.
     pub fn is_own(&self, name: &str) -> bool {
-        use crate::contract::{CLEAR_FIELDS, CURSOR};
         (name == CURSOR && self.tool.plan.main.paging.is_some())
             || (name == CLEAR_FIELDS && self.tool.input.clears)
-            || (name == crate::contract::IDEMPOTENCY_KEY && self.tool.risk.is_write())
+            || (name == IDEMPOTENCY_KEY && self.tool.risk.is_write())
     }
 
-    async fn examples(&mut self) {
+    pub async fn examples(&mut self) {
         for (position, example) in self.tool.input.examples.iter().enumerate() {
-            let outcome = self.try_arguments(example.clone(), true).await;
+            let outcome = self.try_arguments(example.clone(), Origin::Example).await;
             self.note("example", &format!("number {}", position + 1), outcome);
         }
         if self.good.is_none() {
-            let mut outcome = self.try_arguments(self.plain_arguments(0), false).await;
-            if outcome.is_err() && self.try_arguments(self.plain_arguments(1), false).await.is_ok() {
+            let mut outcome = self.try_arguments(self.plain_arguments(0), Origin::MadeUp).await;
+            if outcome.is_err() && self.try_arguments(self.plain_arguments(1), Origin::MadeUp).await.is_ok() {
                 outcome = Ok(());
             }
             self.note("example", "made from the schema", outcome);
         }
     }
 
-    async fn try_arguments(&mut self, mut arguments: Arguments, is_owners: bool) -> Outcome {
+    /// The first call that goes through is kept for the other cases.
+    async fn try_arguments(&mut self, arguments: Arguments, origin: Origin) -> anyhow::Result<()> {
         let tool = self.tool;
-        for (name, value) in &tool.input.defaults {
-            arguments.entry(name).or_insert(value.clone());
-        }
-        let mut world = World::new(tool, arguments);
-        world.given.extend(is_owners.then(|| steps(["args"])));
-        let mut goals = world.goals();
-        // The condition may go either way, but it must be decidable.
-        let asks = tool.policy.confirm.iter().flat_map(|confirm| &confirm.condition);
-        goals.extend(asks.map(|expr| world.goal(expr, Want::Truth(false))).filter(|goal| world.value(goal).is_none()));
-        if let Err(rule) = world.solve(&goals) {
-            let is_decided = |goal: &super::world::Goal| {
-                goal.expr.reads().iter().all(|read| read[0] == "args") && !world.meets(goal)
-            };
-            match goals.iter().find(|goal| is_owners && is_decided(goal)) {
-                Some(goal) => bail!("`{}` refuses it", goal.expr.source()),
-                None => {
-                    return underived(format!(
-                        "no caller and records were found for which `{rule}` lets it through; write a fixture"
-                    ));
-                }
-            }
-        }
+        let mut world = permitting_world(tool, arguments, origin)?;
         let seen = self.call(&world).await?;
-        let is_inexact = |each: &crate::contract::Step| {
-            each.output.answers.iter().any(|answer| answer.strict.is_some())
-                || (each.name != tool.name && each.output.pick != Pick::All)
-        };
+        let is_inexact = |step: &Step| is_strict(step) || (step.name != tool.name && step.output.pick != Pick::All);
         match seen.code() {
-            "invalid_arguments" if !is_owners => return underived("made-up arguments do not fit; add an example"),
+            "invalid_arguments" if origin == Origin::MadeUp => {
+                return underived("made-up arguments do not fit; add an example");
+            }
             "upstream_contract" | "policy_denied" if tool.plan.steps().any(is_inexact) => {
                 return underived("made-up records do not fit; write a fixture");
             }
             _ => seen.expect("success")?,
         };
-        ensure!(seen.requests.len() > world.own(), "the API was not called");
-        for (request, each) in seen.requests.iter().zip(tool.plan.steps()) {
-            let route = each.route.template.split(['?', '#']).next().unwrap_or_default();
-            let route = crate::text::without_variables(route, "*");
-            let path = percent_encoding::percent_decode_str(request.url.path()).decode_utf8_lossy();
-            ensure!(
-                request.method == each.route.method && fits(&format!("*{route}"), &path),
-                "`{}` is not {}",
-                line(request),
-                each.operation
-            );
+        ensure!(seen.requests.len() > world.main_step(), "the API was not called");
+        for (request, step) in seen.requests.iter().zip(tool.plan.steps()) {
+            ensure!(is_request_of(step, request), "`{}` is not {}", line(request), step.operation);
         }
         world.given.clear();
         self.good.get_or_insert(world);
         Ok(())
     }
+}
+
+/// A caller and records for which the rules let these arguments through.
+fn permitting_world(tool: &Tool, mut arguments: Arguments, origin: Origin) -> anyhow::Result<World<'_>> {
+    for (name, value) in &tool.input.defaults {
+        arguments.entry(name).or_insert(value.clone());
+    }
+    let mut world = World::new(tool, arguments);
+    if origin == Origin::Example {
+        world.given.push(field_path(["args"]));
+    }
+    let mut goals = world.goals();
+    // The condition of `confirm` may go either way, but it must be decidable.
+    let asks = tool.policy.confirm.iter().flat_map(|confirm| &confirm.condition);
+    goals.extend(asks.map(|expr| world.goal(expr, Want::Truth(false))).filter(|goal| world.value(goal).is_none()));
+    let Err(rule) = world.solve(&goals) else { return Ok(world) };
+    let refuses_arguments = |goal: &&Goal| goal.expr.reads().iter().all(|read| read[0] == "args") && !world.meets(goal);
+    if origin == Origin::Example
+        && let Some(goal) = goals.iter().find(refuses_arguments)
+    {
+        bail!("`{}` refuses it", goal.expr.source());
+    }
+    underived(format!("no caller and records were found for which `{rule}` lets it through; write a fixture"))
+}
+
+/// Whether the step refuses an answer that does not fit its schema.
+pub fn is_strict(step: &Step) -> bool {
+    step.output.answers.iter().any(|answer| answer.strict.is_some())
+}
+
+fn is_request_of(step: &Step, request: &Request) -> bool {
+    let template = step.route.template.split(['?', '#']).next().unwrap_or_default();
+    let pattern = format!("*{}", without_variables(template, "*"));
+    let path = percent_encoding::percent_decode_str(request.url.path()).decode_utf8_lossy();
+    request.method == step.route.method && fits(&pattern, &path)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{mock::Answer, sample::sample};
+use super::{mock::MockAnswer, sample::sample};
 use crate::{
     contract::{Arguments, Caller, Check, Dialect, FieldPath, Place, Schemas, Selector, Source, Step, Tool, new_id},
     expr::Expr,
@@ -15,6 +15,7 @@ use crate::{
 
 const MAX_MOVES: usize = 40;
 
+/// What a goal's expression must come to.
 #[derive(Clone)]
 pub enum Want {
     Truth(bool),
@@ -22,14 +23,16 @@ pub enum Want {
     AmountUpTo(f64),
 }
 
+/// An expression of the tool, and the result that a case needs from it.
 #[derive(Clone)]
 pub struct Goal {
     pub expr: Expr,
-    /// The position, among the lookups and then the tool, of the request whose `item` and `response` it reads.
+    /// The position in the plan of the step whose `item` and `response` it reads.
     pub owner: usize,
     pub want: Want,
 }
 
+/// Everything that one call meets: its arguments, its caller and the API's answers.
 #[derive(Clone)]
 pub struct World<'t> {
     pub tool: &'t Tool,
@@ -39,13 +42,21 @@ pub struct World<'t> {
     pub given: Vec<FieldPath>,
 }
 
-pub fn steps<'k>(keys: impl IntoIterator<Item = &'k str>) -> FieldPath {
+/// One change that the search may make to the facts.
+#[derive(PartialEq)]
+struct Move {
+    place: FieldPath,
+    /// None removes the value.
+    value: Option<Value>,
+}
+
+pub fn field_path<'k>(keys: impl IntoIterator<Item = &'k str>) -> FieldPath {
     FieldPath(
         keys.into_iter().map(|key| key.parse().map_or_else(|_| Selector::Key(key.into()), Selector::Index)).collect(),
     )
 }
 
-fn answer(step: &Step) -> Value {
+fn sample_answer(step: &Step) -> Value {
     let main = step.output.answers.first();
     let mut answer = json!({"status": main.map_or(200, |main| *main.statuses.start()), "headers": {}});
     match (main.and_then(|main| main.json), main.and_then(|main| main.other_types.first())) {
@@ -74,15 +85,31 @@ fn answer(step: &Step) -> Value {
     answer
 }
 
+/// Values near to one that a rule mentions, to try in the place of `now`.
+fn variants(value: &Value, now: &Value) -> Vec<Value> {
+    match (value, now) {
+        (Value::Number(number), _) => match number.as_i64() {
+            Some(whole) => [0, 1, -1].map(|offset| json!(whole.saturating_add(offset))).into(),
+            None => [0.0, 1.0, -1.0].map(|offset| json!(crate::contract::float(number) + offset)).into(),
+        },
+        (Value::String(text), Value::String(now)) => {
+            vec![json!(text), json!(format!("{now}{text}")), json!(format!("{text}{now}")), json!([text])]
+        }
+        (_, Value::Array(items)) => vec![value.clone(), items.iter().chain([value]).cloned().collect()],
+        _ => vec![value.clone()],
+    }
+}
+
 impl<'t> World<'t> {
     pub fn new(tool: &'t Tool, arguments: Arguments) -> Self {
         let caller = json!({"subject": "tester", "scopes": tool.policy.scopes, "claims": {}});
-        let facts =
-            json!({"args": arguments, "caller": caller, "answers": tool.plan.steps().map(answer).collect::<Value>()});
+        let facts = json!({"args": arguments, "caller": caller, "answers": tool.plan.steps().map(sample_answer).collect::<Value>()});
         let mut world = Self { tool, facts, given: Vec::new() };
-        for goal in
-            world.goals().iter().filter(|goal| goal.expr.asked().iter().all(|read| !goal.expr.reads().contains(read)))
-        {
+        for goal in world.goals() {
+            // Make up what each goal reads, unless the goal itself tests whether such a value is present.
+            if goal.expr.asked().iter().any(|read| goal.expr.reads().contains(read)) {
+                continue;
+            }
             for read in goal.expr.reads().iter().filter(|read| read[0] != "args") {
                 let place = world.place(goal.owner, read);
                 if place.get(&world.facts).is_none() {
@@ -100,56 +127,61 @@ impl<'t> World<'t> {
     pub fn given(tool: &'t Tool, arguments: Arguments, caller: &Value) -> Self {
         let accepted = tool.input.accept(&tool.schemas, arguments.clone(), Dialect::Mcp);
         let mut world = Self::new(tool, accepted.unwrap_or(arguments));
-        world.given.push(steps(["args"]));
+        world.given.push(field_path(["args"]));
         for (key, value) in crate::spec::members(caller).filter(|(_, value)| !value.is_null()) {
             world.facts["caller"][key] = value.clone();
-            world.given.push(steps(["caller", key]));
+            world.given.push(field_path(["caller", key]));
         }
         world
     }
 
     pub fn give_answer(&mut self, position: usize, facts: Value) {
         self.facts["answers"][position] = facts;
-        self.given.push(steps(["answers", &position.to_string()]));
+        self.given.push(field_path(["answers", &position.to_string()]));
     }
 
-    /// The position of the tool's own request.
-    pub fn own(&self) -> usize {
+    /// The position of the main step, which is also the number of lookups.
+    pub fn main_step(&self) -> usize {
         self.tool.plan.lookups.len()
     }
 
     pub fn goal(&self, expr: &Expr, want: Want) -> Goal {
-        Goal { expr: expr.clone(), owner: self.own(), want }
+        Goal { expr: expr.clone(), owner: self.main_step(), want }
     }
 
     /// What must hold for a call to go through.
     pub fn goals(&self) -> Vec<Goal> {
         let mut goals = Vec::new();
         let mut add = |owner, expr: &Expr, want| goals.push(Goal { expr: expr.clone(), owner, want });
-        for (owner, each) in self.tool.plan.steps().enumerate() {
-            for fill in &each.route.fills {
+        for (owner, step) in self.tool.plan.steps().enumerate() {
+            for fill in &step.route.fills {
                 if let Source::Bound(expr, check) = &fill.source {
                     add(owner, expr, Want::Fit(check.clone()));
                 }
             }
-            each.output.keep_if.iter().for_each(|expr| add(owner, expr, Want::Truth(true)));
-            each.errors.iter().for_each(|rule| add(owner, &rule.condition, Want::Truth(false)));
+            if let Some(expr) = &step.output.keep_if {
+                add(owner, expr, Want::Truth(true));
+            }
+            for rule in &step.errors {
+                add(owner, &rule.condition, Want::Truth(false));
+            }
         }
-        self.tool.policy.allow.iter().for_each(|rule| add(self.own(), &rule.condition, Want::Truth(true)));
-        self.tool
-            .policy
-            .spend
-            .iter()
-            .for_each(|spend| add(self.own(), &spend.amount, Want::AmountUpTo(spend.limit.amount)));
+        for rule in &self.tool.policy.allow {
+            add(self.main_step(), &rule.condition, Want::Truth(true));
+        }
+        if let Some(spend) = &self.tool.policy.spend {
+            add(self.main_step(), &spend.amount, Want::AmountUpTo(spend.limit.amount));
+        }
         goals
     }
 
     /// Where a request's data is in the facts.
     pub fn data(&self, owner: usize) -> FieldPath {
-        let from = self.tool.plan.steps().nth(owner).map(|each| each.output.data_path()).unwrap_or_default();
-        FieldPath([steps(["answers", &owner.to_string(), "body"]).0, from.0].concat())
+        let from = self.tool.plan.steps().nth(owner).map(|step| step.output.data_path()).unwrap_or_default();
+        FieldPath([field_path(["answers", &owner.to_string(), "body"]).0, from.0].concat())
     }
 
+    /// Where the value that an expression reads is in the facts.
     pub fn place(&self, owner: usize, read: &[String]) -> FieldPath {
         let lookup = self.tool.plan.lookups.iter().position(|lookup| lookup.name == read[0]);
         let root = match (read[0].as_str(), lookup) {
@@ -158,8 +190,8 @@ impl<'t> World<'t> {
                 self.data(owner).child(Selector::Index(0))
             }
             ("item", _) => self.data(owner),
-            ("response", _) => steps(["answers", &owner.to_string()]),
-            (name, _) => steps([name]),
+            ("response", _) => field_path(["answers", &owner.to_string()]),
+            (name, _) => field_path([name]),
         };
         read[1..].iter().fold(root, |place, key| place.child(Selector::Key(key.clone())))
     }
@@ -192,18 +224,20 @@ impl<'t> World<'t> {
             }
             _ => vec![goal.clone()],
         };
-        let (goals, mut tried): (Vec<_>, _) = (goals.iter().flat_map(split).collect(), Vec::new());
+        let goals: Vec<_> = goals.iter().flat_map(split).collect();
+        let mut tried = Vec::new();
         let mut stuck = Vec::new();
         for _ in 0..MAX_MOVES {
             let Some(at) = (0..goals.len()).find(|at| !stuck.contains(at) && !self.meets(&goals[*at])) else { break };
-            let moves = self.moves(&goals[at]).into_iter().filter(|each| !tried.contains(each));
-            let made = moves.map(|each| (self.with(&each), each)).filter(|(world, (place, _))| {
-                world.meets(&goals[at]) && (place.0[0].key() != "args" || world.has_valid_arguments())
+            let untried = self.moves(&goals[at]).into_iter().filter(|change| !tried.contains(change));
+            let helpful = untried.map(|change| (self.after(&change), change)).filter(|(world, change)| {
+                world.meets(&goals[at]) && (change.place.0[0].key() != "args" || world.has_valid_arguments())
             });
-            match made.min_by_key(|(world, _)| goals.iter().filter(|goal| !world.meets(goal)).count()) {
-                Some((world, made)) => {
+            // The best move leaves the fewest goals unmet.
+            match helpful.min_by_key(|(world, _)| goals.iter().filter(|goal| !world.meets(goal)).count()) {
+                Some((world, change)) => {
                     *self = world;
-                    tried.push(made);
+                    tried.push(change);
                 }
                 None => stuck.push(at),
             }
@@ -215,22 +249,20 @@ impl<'t> World<'t> {
         self.tool.input.accept(&self.tool.schemas, self.arguments(), Dialect::Mcp).is_ok()
     }
 
-    fn with(&self, (place, value): &(FieldPath, Option<Value>)) -> Self {
+    fn after(&self, Move { place, value }: &Move) -> Self {
         let mut world = self.clone();
-        match (value, place.0.split_last()) {
-            (Some(value), _) => *slot(&mut world.facts, place) = value.clone(),
-            (None, Some((last, above))) => drop(
-                slot(&mut world.facts, &FieldPath(above.into()))
-                    .as_object_mut()
-                    .map(|fields| fields.shift_remove(&last.key())),
-            ),
-            (None, None) => {}
+        if let Some(value) = value {
+            *slot(&mut world.facts, place) = value.clone();
+        } else if let Some((last, above)) = place.0.split_last()
+            && let Value::Object(fields) = slot(&mut world.facts, &FieldPath(above.into()))
+        {
+            fields.shift_remove(&last.key());
         }
         world
     }
 
-    /// The changes worth trying, those that keep a value's type first. None removes the value.
-    fn moves(&self, goal: &Goal) -> Vec<(FieldPath, Option<Value>)> {
+    /// The changes worth trying. Those that keep a value's type come first, then the caller's, and the arguments' last.
+    fn moves(&self, goal: &Goal) -> Vec<Move> {
         let places: Vec<_> = goal.expr.reads().iter().map(|read| self.place(goal.owner, read)).collect();
         let mut known = goal.expr.literals();
         known.extend(places.iter().filter_map(|place| place.get(&self.facts).cloned()));
@@ -244,24 +276,11 @@ impl<'t> World<'t> {
         let mut moves = Vec::new();
         for place in places.iter().filter(is_free).filter(|place| place.0.len() > 1) {
             let now = place.get(&self.facts).unwrap_or(&Value::Null);
-            let near = |value: &Value| match (value, now) {
-                (Value::Number(number), _) => [0, 1, -1]
-                    .map(|step| {
-                        number.as_i64().map_or(json!(crate::contract::float(number) + step as f64), |whole| {
-                            json!(whole.saturating_add(step))
-                        })
-                    })
-                    .into(),
-                (Value::String(text), Value::String(now)) => {
-                    vec![json!(text), json!(format!("{now}{text}")), json!(format!("{text}{now}")), json!([text])]
-                }
-                (_, Value::Array(items)) => vec![value.clone(), items.iter().chain([value]).cloned().collect()],
-                _ => vec![value.clone()],
-            };
-            moves.extend(known.iter().flat_map(near).map(Some).chain([None]).map(|value| (place.clone(), value)));
+            let values = known.iter().flat_map(|value| variants(value, now)).map(Some).chain([None]);
+            moves.extend(values.map(|value| Move { place: place.clone(), value }));
         }
         let kind = |value: Option<&Value>| value.map(std::mem::discriminant);
-        moves.sort_by_key(|(place, value)| {
+        moves.sort_by_key(|Move { place, value }| {
             let root = place.0[0].key();
             (kind(value.as_ref()) != kind(place.get(&self.facts)), root != "caller", root == "args")
         });
@@ -272,7 +291,7 @@ impl<'t> World<'t> {
         self.facts["args"].as_object().cloned().unwrap_or_default()
     }
 
-    /// New to the ledger and the rates each time.
+    /// It has a new ID each time, so that no earlier call counts in the ledger or the rates.
     pub fn caller(&self) -> Caller {
         let facts = &self.facts["caller"];
         let scopes = crate::spec::items(&facts["scopes"]).filter_map(Value::as_str).map(String::from).collect();
@@ -280,7 +299,7 @@ impl<'t> World<'t> {
         Caller { id: new_id(), ..Caller::new(None, facts["subject"].as_str(), scopes, claims) }
     }
 
-    pub fn answers(&self) -> Vec<Answer> {
-        crate::spec::items(&self.facts["answers"]).map(Answer::from).collect()
+    pub fn answers(&self) -> Vec<MockAnswer> {
+        crate::spec::items(&self.facts["answers"]).map(MockAnswer::from).collect()
     }
 }
