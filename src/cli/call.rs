@@ -11,7 +11,7 @@ use super::{
 use crate::{
     contract::{Arguments, Envelope, Meta, new_id},
     gateway::{Gateway, Incoming, Served, Shared, dry_run},
-    observe::Client,
+    observe::{Client, Retention},
     selection::suggest,
 };
 
@@ -36,7 +36,9 @@ pub struct Call {
 }
 
 impl Call {
-    pub(super) fn run(self, shell: &Shell) -> Outcome {
+    pub(super) fn run(mut self, shell: &Shell) -> Outcome {
+        // The audit files may be those of a server, which may keep them for longer than the default.
+        self.storage.audit_keep.get_or_insert(Retention::Forever);
         let arguments: Arguments =
             serde_json::from_slice(&crate::number::marked(&self.arguments)).unwrap_or_else(|error| {
                 let message = format!(

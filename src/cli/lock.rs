@@ -45,6 +45,12 @@ impl Lock {
             say(format_args!("warning: {} has a change of authority, and needs `version: {}`", need.tool, need.needs));
         }
         anyhow::ensure!(late.is_empty() || !shell.deny_warnings, "the lock is as it was");
+        // The selection has no version of its own that could announce these.
+        for change in &diff.changes {
+            if change.tool == review::EVERY_TOOL && change.class == review::Class::Breaking {
+                say(format_args!("note: a breaking change to the whole selection: {}", change.what));
+            }
+        }
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The flags that say where state is kept, and opening it.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use clap::Args;
@@ -15,6 +15,8 @@ use crate::{
     state,
     store::{Address, Store},
 };
+
+const DEFAULT_RETENTION: Retention = Retention::For(Duration::from_secs(90 * 24 * 60 * 60));
 
 #[derive(Args, Clone)]
 pub struct StoreFlag {
@@ -63,9 +65,9 @@ pub struct Storage {
     /// The audit log, as JSON lines; with --http, `-` is standard output [default: a new file in the state folder]
     #[arg(long, env = "STRAIT_AUDIT", value_name = "FILE")]
     pub audit: Option<PathBuf>,
-    /// How long an older audit file is kept after its last line, or `forever`
-    #[arg(long, env = "STRAIT_AUDIT_KEEP", value_name = "TIME", default_value = "90d")]
-    pub audit_keep: Retention,
+    /// How long an older audit file is kept after its last line, or `forever` [default: 90d; for `call`, forever]
+    #[arg(long, env = "STRAIT_AUDIT_KEEP", value_name = "TIME")]
+    pub audit_keep: Option<Retention>,
 }
 
 impl Storage {
@@ -101,10 +103,11 @@ impl Storage {
         #[cfg(unix)]
         let _ = tokio::signal::unix::signal(libc::SIGXFSZ.into())?;
 
+        let retention = self.audit_keep.unwrap_or(DEFAULT_RETENTION);
         let Some(path) = &self.audit else {
-            return Audit::open(&Destination::StateFolder, self.audit_keep).or_else(|error| {
+            return Audit::open(&Destination::StateFolder, retention).or_else(|error| {
                 say(format_args!("warning: the state folder cannot be written ({error}); auditing to standard error"));
-                Ok(Audit::open(&Destination::Stderr, self.audit_keep)?)
+                Ok(Audit::open(&Destination::Stderr, retention)?)
             });
         };
         let destination = Destination::named(path);
@@ -116,9 +119,7 @@ impl Storage {
             (Destination::Stdout, Stdout::Result) => {
                 anyhow::bail!("`--audit {path}` is standard output, which carries this command's result; name a file")
             }
-            _ => {
-                Audit::open(&destination, self.audit_keep).with_context(|| format!("cannot write the audit log {path}"))
-            }
+            _ => Audit::open(&destination, retention).with_context(|| format!("cannot write the audit log {path}")),
         }
     }
 }

@@ -87,6 +87,7 @@ impl Lock {
     fn parse(bytes: &[u8]) -> anyhow::Result<Self> {
         const DAMAGED: &str = "it is damaged, as a merge conflict would leave it";
         let text = text::decode(bytes).map_err(anyhow::Error::msg)?;
+        ensure!(!text.trim().is_empty(), "it is empty");
         let value: Value = serde_json::from_str(&text).context(DAMAGED)?;
         let number = value["strait_lock"].as_u64().context("it is not a lock of Strait's")?;
         let format = LockFormat::try_from(number).map_err(anyhow::Error::msg)?;

@@ -82,7 +82,8 @@ async fn no_number_of_processes_displaces_a_write_from_the_state_folder() {
         file.set_len(1 << 20).unwrap();
     }
     write_aged(&project, "state/strait/audit/0-1.jsonl", 91);
-    assert_contains(&project.run(&READ).exits(0).stderr, "0-1.jsonl");
+    let call = [&READ[..], &["--audit-keep", "90d"]].concat();
+    assert_contains(&project.run(&call).exits(0).stderr, "0-1.jsonl");
     assert_contains(&fs::read_to_string(kept).unwrap(), write.write_id());
     assert_eq!(project.path("state/strait/audit").read_dir().unwrap().count(), 1102);
 }
@@ -97,7 +98,7 @@ fn only_age_removes_a_file_and_each_removal_is_logged() {
     let run = |flags: &[&str]| desk.project.run(&[&READ, flags].concat());
 
     assert_lacks(&run(&["--audit-keep", "forever"]).exits(0).stderr, "removed");
-    assert_contains(&run(&[]).exits(0).stderr, "audit.jsonl.2");
+    assert_contains(&run(&["--audit-keep", "90d"]).exits(0).stderr, "audit.jsonl.2");
     assert!(desk.project.path("audit.jsonl.1").exists());
     run(&["--audit-keep", "0s"]).exits(2);
     run(&["--audit-keep", "30d"]).exits(0);
@@ -107,6 +108,19 @@ fn only_age_removes_a_file_and_each_removal_is_logged() {
 
     let replayed = desk.project.run(&["replay", SELECTION, "audit.jsonl", "--json"]).exits(0).json();
     assert_eq!([&replayed["calls"], &replayed["unreadable_lines"]], [3, 0]);
+}
+
+#[tokio::test]
+async fn by_default_a_call_removes_nothing_and_a_server_keeps_90_days() {
+    let desk = desk();
+    write_aged(&desk.project, "audit.jsonl.1", 89);
+    write_aged(&desk.project, "audit.jsonl.2", 91);
+    desk.project.run(&READ).exits(0);
+    assert!(desk.project.path("audit.jsonl.2").exists());
+
+    let _server = Server::start(&desk.project, &[]).await;
+    eventually("the removal", || (!desk.project.path("audit.jsonl.2").exists()).then_some(())).await;
+    assert!(desk.project.path("audit.jsonl.1").exists());
 }
 
 #[tokio::test]

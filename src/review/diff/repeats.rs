@@ -4,11 +4,13 @@
 //! tool's name, operation and own URL, its fixed values that are not shared secrets, and the arguments with their
 //! defaults filled in. It sums spending by the tool's name.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::{
     notes::{Notes, either},
-    schema::{resolve, types},
+    schema::{list, resolve, types},
 };
 use crate::{
     contract::{
@@ -76,8 +78,7 @@ pub fn of_tool(notes: &mut Notes, old: &LockedTool, new: &LockedTool) {
     for (name, before) in old.input["properties"].as_object().into_iter().flatten() {
         match new.input["properties"].get(name) {
             None => note_freed(notes, &format!("the argument `{name}` is renamed or gone")),
-            // Where no text is taken, `"5"` is read as `5`, so the same call has other arguments.
-            Some(after) if takes_text(old, before) != takes_text(new, after) => {
+            Some(after) if TextReading::of(old, new).differs(before, after) => {
                 note_freed(notes, &format!("text given for `{name}` is read in another way"));
             }
             Some(_) => {}
@@ -105,6 +106,54 @@ fn fixed_value<'t>(tool: &'t LockedTool, place: &str) -> Option<&'t Value> {
     }
 }
 
-fn takes_text(tool: &LockedTool, argument: &Value) -> bool {
-    types(resolve(&tool.input, argument)).has(Types::STRING)
+/// Compares where two inputs take text. Where none is taken, `"5"` is read as `5`, so the same call has other arguments.
+struct TextReading<'t> {
+    old_input: &'t Value,
+    new_input: &'t Value,
+    /// The pairs of schemas that were compared already, since a schema may be recursive.
+    seen: HashSet<[*const Value; 2]>,
+}
+
+impl<'t> TextReading<'t> {
+    fn of(old: &'t LockedTool, new: &'t LockedTool) -> Self {
+        Self { old_input: &old.input, new_input: &new.input, seen: HashSet::new() }
+    }
+
+    /// Whether this value, or an item or a field at any depth in it, starts or stops taking text.
+    fn differs(&mut self, old: &'t Value, new: &'t Value) -> bool {
+        // Where one side allows no value, no call fits both.
+        if old == false || new == false || !self.seen.insert([old, new].map(std::ptr::from_ref)) {
+            return false;
+        }
+        let (old_forms, new_forms) = (forms(self.old_input, old), forms(self.new_input, new));
+        takes_text(&old_forms) != takes_text(&new_forms)
+            || old_forms.into_iter().zip(new_forms).any(|(old, new)| self.differs_inside(old, new))
+    }
+
+    fn differs_inside(&mut self, old: &'t Value, new: &'t Value) -> bool {
+        let common = types(old) & types(new);
+        if common.has(Types::ARRAY) && self.differs(&old["items"], &new["items"]) {
+            return true;
+        }
+        if !common.has(Types::OBJECT) {
+            return false;
+        }
+        let field = |object: &'t Value, name| object["properties"].get(name).unwrap_or(&object["additionalProperties"]);
+        let mut names = [old, new].into_iter().filter_map(|object| object["properties"].as_object()).flatten();
+        names.any(|(name, _)| self.differs(field(old, name), field(new, name)))
+            || self.differs(&old["additionalProperties"], &new["additionalProperties"])
+    }
+}
+
+/// The branches of a union, or else the schema itself.
+fn forms<'v>(input: &'v Value, schema: &'v Value) -> Vec<&'v Value> {
+    let schema = resolve(input, schema);
+    match schema.get("anyOf").or(schema.get("oneOf")) {
+        Some(branches) => list(branches).iter().map(|branch| resolve(input, branch)).collect(),
+        None => vec![schema],
+    }
+}
+
+fn takes_text(forms: &[&Value]) -> bool {
+    forms.iter().any(|form| types(form).has(Types::STRING))
 }

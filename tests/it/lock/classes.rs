@@ -1,7 +1,7 @@
 //! The class that `diff` gives an edit, and what `--fail-on` and `lock` make of it.
 
-use super::{Draft, LOCK};
-use crate::support::{SELECTION, assert_contains, assert_lacks};
+use super::{DOCUMENT, Draft, LOCK};
+use crate::support::{SELECTION, assert_contains, assert_lacks, sha256};
 
 const FREED: &str = "are no longer recognised, so a repeat is sent again";
 const RESET: &str = "spending starts from zero";
@@ -83,6 +83,35 @@ fn edit_that_frees_a_tools_stored_writes_is_breaking_and_says_so() {
         after(first, second).assert_change("change_thing breaking", &format!("stored writes of this tool {FREED}"));
     }
     after("{}", "tools.change_thing: null").assert_change("change_thing breaking", RESET);
+}
+
+#[test]
+fn taking_text_at_any_depth_of_an_argument_is_breaking() {
+    for shape in [
+        "{type: array, items: {type: TYPE}}",
+        "{type: object, properties: {size: {type: TYPE}}}",
+        "{type: object, additionalProperties: {type: TYPE}}",
+        "{type: array, items: {type: object, properties: {size: {type: TYPE}}}}",
+    ] {
+        let with_type = |draft: Draft, types: &str| {
+            let document = DOCUMENT.replace("{type: [string, integer]}", &shape.replace("TYPE", types));
+            draft.project.write("specs/api.yaml", &document);
+            draft.edited(&format!("spec.sha256: '{}'", sha256(&document)))
+        };
+        let draft = with_type(with_type(Draft::new(), "integer").locked(), "[integer, string]");
+        let sentence = format!("text given for `loose` is read in another way: stored writes of this tool {FREED}");
+        draft.assert_change("change_thing breaking", &sentence);
+        assert_lacks(&with_type(draft, "[integer, boolean]").changes().join("\n"), FREED);
+    }
+}
+
+#[test]
+fn lock_notes_a_breaking_change_to_the_whole_selection_and_is_written() {
+    let project = after("{}", "upstream.url: https://other.example.com").project;
+    let note = "note: a breaking change to the whole selection: `upstream.url` changed";
+    assert_contains(&project.run(&["lock", SELECTION, "--deny-warnings"]).exits(0).stderr, note);
+    assert_contains(&project.read(LOCK), "other.example.com");
+    assert_lacks(&project.run(&["lock", SELECTION]).exits(0).stderr, "note");
 }
 
 #[test]

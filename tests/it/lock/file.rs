@@ -143,3 +143,12 @@ fn damaged_lock_stops_every_command_that_reads_it() {
         }
     }
 }
+
+#[test]
+fn empty_lock_is_called_empty() {
+    let project = Draft::new().project;
+    for text in ["", "\n"] {
+        project.write(LOCK, text);
+        assert_contains(&project.run(&["diff", SELECTION]).exits(1).stderr, "it is empty");
+    }
+}
