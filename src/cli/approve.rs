@@ -1,22 +1,28 @@
+//! `strait approve`: lets a person answer a confirmation at a terminal.
+
 use std::io::{IsTerminal, stdin};
 
 use anyhow::{Context, ensure};
 
-use super::{Outcome, block_on, print, storage::StoreFlag, table};
+use super::{
+    output::{print, table},
+    runtime::block_on,
+    storage::StoreFlag,
+};
 use crate::store::Approval;
 
 /// List the calls that wait for a person, or show one and ask
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  strait approve\n  strait approve 3f9a1c20b7d4")]
-pub struct Approve {
+pub struct ApproveCommand {
     /// The `approval_id` of a `confirmation_required` result
     id: Option<String>,
     #[command(flatten)]
     store: StoreFlag,
 }
 
-impl Approve {
-    pub(super) fn run(self) -> Outcome {
+impl ApproveCommand {
+    pub(super) fn run(self) -> anyhow::Result<()> {
         // An agent with a shell has pipes, and must not approve its own call through them.
         ensure!(self.id.is_none() || stdin().is_terminal(), "an approval is given at a terminal, by a person");
         block_on(async {
@@ -35,7 +41,7 @@ impl Approve {
     }
 }
 
-fn list(pending: &[Approval]) -> Outcome {
+fn list(pending: &[Approval]) -> anyhow::Result<()> {
     if pending.is_empty() {
         anstream::eprintln!("no call is waiting");
         return Ok(());

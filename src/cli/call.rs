@@ -1,11 +1,14 @@
+//! `strait call`: makes one call, or shows the request that it would send.
+
 use std::path::PathBuf;
 
-use anyhow::{anyhow, bail};
+use anyhow::bail;
 
 use super::{
-    Outcome, Reported, Shell, block_on,
     flags::{self, DialectFlag, LocalCaller},
-    print,
+    output::print,
+    runtime::block_on,
+    shell::{Reported, Shell},
     storage::{Stdout, Storage},
 };
 use crate::{
@@ -18,7 +21,7 @@ use crate::{
 /// Make one call, and print its result
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  strait call selections/shop.yaml get_order '{\"order_id\": \"ord_1\"}' --dry-run")]
-pub struct Call {
+pub struct CallCommand {
     selection: PathBuf,
     tool: String,
     /// The arguments, as a JSON object
@@ -35,26 +38,21 @@ pub struct Call {
     local: LocalCaller,
 }
 
-impl Call {
-    pub(super) fn run(mut self, shell: &Shell) -> Outcome {
+impl CallCommand {
+    pub(super) fn run(mut self, shell: &Shell) -> anyhow::Result<()> {
         // The audit files may be those of a server, which may keep them for longer than the default.
         self.storage.audit_keep.get_or_insert(Retention::Forever);
-        let arguments: Arguments =
-            serde_json::from_slice(&crate::number::marked(&self.arguments)).unwrap_or_else(|error| {
-                let message = format!(
-                    "ARGS_JSON is not a JSON object (at column {}); write it like '{{\"id\": 7}}'\n",
-                    error.column()
-                );
-                clap::Error::raw(clap::error::ErrorKind::InvalidValue, message).exit()
-            });
-        let (dialect, caller) = (self.dialect.dialect, self.local.caller());
+        let arguments = self.parse_arguments();
+        let dialect = self.dialect.dialect;
+        let caller = self.local.caller();
         let catalog = shell.catalog(&self.selection, dialect)?;
-        let known = || suggest(&self.tool, catalog.tools.keys().map(String::as_str));
-        let tool = catalog
-            .tools
-            .get(&self.tool)
-            .cloned()
-            .ok_or_else(|| anyhow!("there is no tool `{}`; {}", self.tool, known()))?;
+        let Some(tool) = catalog.tools.get(&self.tool).cloned() else {
+            bail!(
+                "there is no tool `{}`; {}",
+                self.tool,
+                suggest(&self.tool, catalog.tools.keys().map(String::as_str))
+            );
+        };
         if !tool.is_visible_to(&caller) {
             bail!("this caller cannot see `{}`; add {}", tool.name, flags::missing_scopes(&tool, &caller));
         }
@@ -85,10 +83,20 @@ impl Call {
             show(&reply.map_err(|_| Reported)?.envelope)
         })
     }
+
+    /// Exits with a usage error if they are not a JSON object.
+    fn parse_arguments(&self) -> Arguments {
+        serde_json::from_slice(&crate::number::marked(&self.arguments)).unwrap_or_else(|error| {
+            let column = error.column();
+            let message =
+                format!("ARGS_JSON is not a JSON object (at column {column}); write it like '{{\"id\": 7}}'\n");
+            clap::Error::raw(clap::error::ErrorKind::InvalidValue, message).exit()
+        })
+    }
 }
 
 /// Prints the envelope, and fails if it holds an error.
-fn show(envelope: &Envelope) -> Outcome {
+fn show(envelope: &Envelope) -> anyhow::Result<()> {
     print(serde_json::to_string(envelope)?)?;
     if envelope.outcome.is_ok() { Ok(()) } else { Err(Reported.into()) }
 }

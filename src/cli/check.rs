@@ -1,12 +1,19 @@
+//! `strait check`: compiles and lints selections.
+
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
 };
 
 use futures::FutureExt;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Outcome, Reported, Shell, block_on, count, flags::DialectFlag, print};
+use super::{
+    flags::DialectFlag,
+    output::{count, print},
+    runtime::block_on,
+    shell::{Reported, Shell},
+};
 use crate::{
     author::load::SelectionFile,
     contract::Catalog,
@@ -17,7 +24,7 @@ use crate::{
 /// Compile and lint selections; needs no secret, and no network unless --live
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  strait check selections/*.yaml --deny-warnings")]
-pub struct Check {
+pub struct CheckCommand {
     #[arg(required = true)]
     selections: Vec<PathBuf>,
     /// Fail unless each selection equals its lock
@@ -33,19 +40,17 @@ pub struct Check {
     dialect: DialectFlag,
 }
 
-impl Check {
-    pub(super) fn run(self, shell: &Shell) -> Outcome {
-        let (mut passed, mut diagnostics) = (true, Vec::new());
+impl CheckCommand {
+    pub(super) fn run(self, shell: &Shell) -> anyhow::Result<()> {
+        let mut passed = true;
+        let mut diagnostics = Vec::new();
         let mut first_files = HashMap::new();
         for path in &self.selections {
             let mut source = match SelectionFile::open(path) {
                 Ok(source) => source,
                 Err(error) => {
                     super::log::fail(&error);
-                    let mut fault = Diagnostics::default();
-                    fault.add(Code::UnreadableFile, &At::default(), error.to_string(), "name a selection file");
-                    diagnostics
-                        .extend(fault.locate(&path.to_string_lossy(), "").iter().map(|diagnostic| json!(diagnostic)));
+                    diagnostics.extend(unreadable_as_json(path, &error));
                     passed = false;
                     continue;
                 }
@@ -67,15 +72,7 @@ impl Check {
                 diagnostics.extend(source.located().iter().map(|diagnostic| json!(diagnostic)));
             } else {
                 let _ = shell.report(&source);
-                let verdict = catalog.filter(|_| source.diagnostics.errors() == 0).map_or_else(
-                    || count(source.diagnostics.errors(), "error"),
-                    |catalog| count(catalog.tools.len(), "tool"),
-                );
-                print(format_args!(
-                    "{}: {verdict}, {}",
-                    path.display(),
-                    count(source.diagnostics.count(Severity::Warning), "warning")
-                ))?;
+                print_summary(path, &source.diagnostics, catalog.as_ref())?;
             }
             passed &= shell.passes(&source);
         }
@@ -84,6 +81,20 @@ impl Check {
         }
         if passed { Ok(()) } else { Err(Reported.into()) }
     }
+}
+
+fn unreadable_as_json(path: &Path, error: &impl ToString) -> Vec<Value> {
+    let mut fault = Diagnostics::default();
+    fault.add(Code::UnreadableFile, &At::default(), error.to_string(), "name a selection file");
+    fault.locate(&path.to_string_lossy(), "").iter().map(|diagnostic| json!(diagnostic)).collect()
+}
+
+fn print_summary(path: &Path, diagnostics: &Diagnostics, catalog: Option<&Catalog>) -> anyhow::Result<()> {
+    let verdict = match catalog {
+        Some(catalog) if diagnostics.errors() == 0 => count(catalog.tools.len(), "tool"),
+        _ => count(diagnostics.errors(), "error"),
+    };
+    print(format_args!("{}: {verdict}, {}", path.display(), count(diagnostics.count(Severity::Warning), "warning")))
 }
 
 /// Warns of each tool whose name an earlier selection has. `first_files` holds the file that had each name first.

@@ -1,7 +1,11 @@
+//! `strait demo`: runs the sample shop, as a tour or as a server.
+
 use std::{net::SocketAddr, time::Duration};
 
 use super::{
-    Outcome, block_on, flags, lifecycle, print,
+    flags, lifecycle,
+    output::print,
+    runtime::block_on,
     storage::{Stdout, Storage},
 };
 use crate::{contract::Dialect, demo, gateway::Shared};
@@ -9,7 +13,7 @@ use crate::{contract::Dialect, demo, gateway::Shared};
 /// Start the built-in shop API, and show a short tour through an MCP client
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  strait demo\n  strait demo --serve --http 127.0.0.1:8080")]
-pub struct Demo {
+pub struct DemoCommand {
     /// Serve the shop's tools instead, for your own client
     #[arg(long)]
     serve: bool,
@@ -22,15 +26,15 @@ pub struct Demo {
     local: flags::LocalCaller,
 }
 
-impl Demo {
-    pub(super) fn run(self) -> Outcome {
+impl DemoCommand {
+    pub(super) fn run(self) -> anyhow::Result<()> {
         block_on(async {
             if !self.serve && self.http.is_none() {
                 let folder = tempfile::tempdir()?;
                 let shop = demo::Shop::start(Shared::temporary(folder.path()).await?.into()).await?;
                 return demo::tour(&shop, &mut |line| print(line)).await;
             }
-            let stdout = Stdout::of_server(self.http.is_some());
+            let stdout = Stdout::of_server(self.http);
             let shared = self.storage.shared(self.storage.store.open().await, Dialect::Mcp, true, stdout)?;
             let shop = demo::Shop::start(shared).await?;
             anstream::eprintln!("the shop API is at {}", shop.url);
@@ -39,15 +43,11 @@ impl Demo {
             if caller.facts["claims"].get("tenant").is_none() {
                 caller.facts["claims"]["tenant"] = "acme".into();
             }
-            let (server, [_, stops]) = (shop.server(caller), lifecycle::signals()?);
+            let server = shop.server(caller);
+            let signals = lifecycle::signals()?;
             let live = server.live.clone();
-            lifecycle::run_to_end(
-                &live,
-                super::serve::serve(server, self.http, Default::default()),
-                stops,
-                Duration::from_secs(5),
-            )
-            .await
+            let transport = super::serve::serve(server, self.http, Default::default());
+            lifecycle::run_to_end(&live, transport, signals.stops, Duration::from_secs(5)).await
         })
     }
 }

@@ -1,8 +1,14 @@
+//! `strait diff`: shows how a selection differs from its lock.
+
 use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::Context;
 
-use super::{Outcome, Shell, count, log::say, print};
+use super::{
+    log::say,
+    output::{count, print},
+    shell::Shell,
+};
 use crate::{
     contract::Dialect,
     review::{self, Class, Lock},
@@ -13,7 +19,7 @@ use crate::{
 #[command(
     after_help = "Examples:\n  strait diff selections/shop.yaml\n  strait diff selections/shop.yaml --format md >> CHANGELOG.md\n  strait diff selections/shop.yaml --lock main.lock --fail-on authority"
 )]
-pub struct Diff {
+pub struct DiffCommand {
     selection: PathBuf,
     /// Another lock to compare with, such as the main branch's
     #[arg(long, value_name = "FILE")]
@@ -25,18 +31,19 @@ pub struct Diff {
     format: DiffFormat,
 }
 
+/// The flags that say how to print a diff.
 #[derive(clap::Args)]
 pub struct DiffFormat {
     /// How to print the changes
     #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    format: DiffStyle,
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     json: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
+enum DiffStyle {
     Text,
     #[value(alias = "markdown")]
     Md,
@@ -45,20 +52,21 @@ enum Format {
 
 impl DiffFormat {
     pub fn is_json(&self) -> bool {
-        self.json || self.format == Format::Json
+        self.json || self.format == DiffStyle::Json
     }
 
     pub fn show(&self, diff: &review::Diff) -> String {
-        match self.format {
-            _ if self.is_json() => format!("{:#}", serde_json::json!(diff)),
-            Format::Md => diff.markdown(),
-            _ => diff.text(),
+        let style = if self.json { DiffStyle::Json } else { self.format };
+        match style {
+            DiffStyle::Json => format!("{:#}", serde_json::json!(diff)),
+            DiffStyle::Md => diff.markdown(),
+            DiffStyle::Text => diff.text(),
         }
     }
 }
 
-impl Diff {
-    pub(super) fn run(self, shell: &Shell) -> Outcome {
+impl DiffCommand {
+    pub(super) fn run(self, shell: &Shell) -> anyhow::Result<()> {
         let (source, catalog) = shell.compile(&self.selection, Dialect::Mcp)?;
         let path = self.lock.unwrap_or_else(|| Lock::path_of(&self.selection));
         let locked =

@@ -1,10 +1,13 @@
+//! `strait doctor`: runs the checks that find which layer is at fault.
+
 use std::path::PathBuf;
 
 use super::{
-    Outcome, Reported, block_on,
     files::read_audit,
     flags::{self, LocalCaller},
-    print,
+    output::print,
+    runtime::block_on,
+    shell::Reported,
     storage::StoreFlag,
 };
 use crate::{
@@ -18,7 +21,7 @@ use crate::{
 /// Find the layer at fault, with checks that change nothing
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  strait doctor selections/shop.yaml --claim tenant=acme --audit audit.jsonl")]
-pub struct Doctor {
+pub struct DoctorCommand {
     selection: PathBuf,
     /// Also weigh the calls in this audit file
     #[arg(long, value_name = "FILE")]
@@ -38,35 +41,35 @@ pub struct Doctor {
     local: LocalCaller,
 }
 
-impl Doctor {
-    pub(super) fn run(self) -> Outcome {
+impl DoctorCommand {
+    pub(super) fn run(self) -> anyhow::Result<()> {
         let case = self.case.as_deref().map(Case::read).transpose()?.unwrap_or_default();
-        let (mut source, mut checks, caller) = (SelectionFile::open(&self.selection)?, Vec::new(), self.local.caller());
+        let mut source = SelectionFile::open(&self.selection)?;
+        let caller = self.local.caller();
+        let mut checks = Vec::new();
         let rollback = block_on(async {
             let catalog = doctor::files(&mut source, &mut checks).await;
             if self.store.store.is_some() || catalog.as_ref().is_some_and(Catalog::needs_store) {
                 checks.push(doctor::store(self.store.address()).await);
             }
             if let Some(url) = &self.issuer {
-                checks.push(Check::of(
-                    "issuer",
-                    Layer::Authorization,
-                    Issuer::probe(url).await.map(|()| "its keys can be fetched".into()),
-                ));
+                let probed = Issuer::probe(url).await.map(|()| "its keys can be fetched".into());
+                checks.push(Check::of("issuer", Layer::Authorization, probed));
             }
             let Some(catalog) = catalog else { return Ok("A running server keeps the last selection that compiled.") };
             let mut recorded = Recorded::default();
-            self.audit
-                .iter()
-                .try_for_each(|path| read_audit(path, |line, _| recorded.add(&catalog, line)).map(drop))?;
+            if let Some(path) = &self.audit {
+                read_audit(path, |line, _| recorded.add(&catalog, line))?;
+            }
             let rollback = rollback(&source, &catalog);
             let lacking = |tool: &Tool| {
-                format!("{} {}", flags::missing_scopes(tool, &caller), flags::missing_claims(tool, &caller))
-                    .trim()
-                    .into()
+                let flags = [flags::missing_scopes(tool, &caller), flags::missing_claims(tool, &caller)];
+                flags.join(" ").trim().into()
             };
             doctor::api(catalog, &caller.clone().into(), lacking, &mut checks).await?;
-            checks.extend(self.audit.iter().flat_map(|_| recorded.checks()));
+            if self.audit.is_some() {
+                checks.extend(recorded.checks());
+            }
             Ok(rollback)
         })?;
         let report = Report::new(checks, case, format!("Nothing was changed. {rollback}"));

@@ -1,8 +1,14 @@
+//! `strait eval`: measures how well a model uses the tools.
+
 use std::path::PathBuf;
 
 use anyhow::Context;
 
-use super::{Outcome, Reported, Shell, block_on, print};
+use super::{
+    output::print,
+    runtime::block_on,
+    shell::{Reported, Shell},
+};
 use crate::{
     contract::Secret,
     credentials::read_secret,
@@ -18,7 +24,7 @@ use crate::{
 
 Example:
   strait eval selections/shop.yaml --provider openai --url http://localhost:11434/v1 --model MODEL")]
-pub struct Eval {
+pub struct EvalCommand {
     selection: PathBuf,
     /// The prompts [default: the file of the selection's name in evals/, beside it]
     #[arg(long, value_name = "FILE")]
@@ -43,16 +49,14 @@ pub struct Eval {
     json: bool,
 }
 
-impl Eval {
-    pub(super) fn run(self, shell: &Shell) -> Outcome {
+impl EvalCommand {
+    pub(super) fn run(self, shell: &Shell) -> anyhow::Result<()> {
         let offline = Offline::new(shell.catalog(&self.selection, self.provider.dialect())?)?;
         let prompts =
             Prompt::read(&self.prompts.unwrap_or_else(|| Prompt::usual_path(&self.selection)), &offline.catalog)?;
         let (prefix, usual) = self.provider.conventions();
-        let (url, key) = (
-            self.url.or(std::env::var(format!("{prefix}_BASE_URL")).ok()),
-            read_secret(&Secret::Env(format!("{prefix}_API_KEY"))),
-        );
+        let url = self.url.or(std::env::var(format!("{prefix}_BASE_URL")).ok());
+        let key = read_secret(&Secret::Env(format!("{prefix}_API_KEY")));
         // A server of one's own may need no key.
         let key = if url.is_some() {
             key.ok()

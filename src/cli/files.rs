@@ -4,15 +4,15 @@ use std::{fs, io::Write, path::Path};
 
 use anyhow::Context;
 
-use super::Outcome;
+use super::{log::say, output::count};
 use crate::{
     contract::Arguments,
     observe::{Line, read_lines},
 };
 
 /// Writes a file whole, or leaves it as it was. A link stays a link, and the permissions stay.
-pub fn replace(path: &Path, bytes: &[u8]) -> Outcome {
-    let write = || -> Outcome {
+pub fn replace(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
+    let write = || -> anyhow::Result<()> {
         if !path.exists() {
             return Ok(fs::write(path, bytes)?);
         }
@@ -46,17 +46,10 @@ pub fn read_audit(path: &Path, mut each: impl FnMut(&Line<'_>, Option<Arguments>
             None => unreadable += 1,
         }
     }
-    anyhow::ensure!(
-        read > 0 || unreadable == 0,
-        "{} is not an audit file of this Strait; give the file that --audit names, unpacked",
-        path.display()
-    );
+    let fix = "give the file that --audit names, unpacked";
+    anyhow::ensure!(read > 0 || unreadable == 0, "{} is not an audit file of this Strait; {fix}", path.display());
     if unreadable > 0 {
-        super::log::say(format_args!(
-            "warning: {} of {} could not be read",
-            super::count(unreadable, "line"),
-            path.display()
-        ));
+        say(format_args!("warning: {} of {} could not be read", count(unreadable, "line"), path.display()));
     }
     Ok(unreadable)
 }

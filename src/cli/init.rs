@@ -1,13 +1,19 @@
+//! `strait init`: pins a document and writes a first selection.
+
 use std::{
     fs,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, bail, ensure};
 use openapiv3::{APIKeyLocation, SecurityScheme};
 use url::Url;
 
-use super::{Outcome, Shell, block_on, count, print};
+use super::{
+    output::{count, print},
+    runtime::block_on,
+    shell::Shell,
+};
 use crate::{
     author::pin::{self, Gathered},
     compile::{base_url, snake_case},
@@ -23,7 +29,7 @@ use crate::{
 #[command(
     after_help = "Examples:\n  strait init openapi.yaml --url https://api.example.com/v1\n  strait init https://git.example.com/swagger.v1.json --name gitea"
 )]
-pub struct Init {
+pub struct InitCommand {
     /// A file or a URL
     document: String,
     /// The selection's name [default: from the document's title]
@@ -52,84 +58,42 @@ pub struct Init {
     api_key_in: Option<Place>,
 }
 
-impl Init {
-    pub(super) fn run(self, shell: &Shell) -> Outcome {
+impl InitCommand {
+    pub(super) fn run(self, shell: &Shell) -> anyhow::Result<()> {
         let web = pin::web_address(&self.document);
-        ensure!(
-            web.as_ref().is_none_or(|url| url.username().is_empty() && url.password().is_none()),
-            "the URL holds a credential; use --username and --password-env"
-        );
-        if let Some((fault, fix)) =
-            self.url.as_deref().filter(|url| !url.contains("${")).and_then(|url| base_url(url).err())
+        let has_credential = web.as_ref().is_some_and(|url| !url.username().is_empty() || url.password().is_some());
+        ensure!(!has_credential, "the URL holds a credential; use --username and --password-env");
+        if let Some(url) = &self.url
+            && !url.contains("${")
+            && let Err((fault, fix)) = base_url(url)
         {
             bail!("--url: {fault}; {fix}");
         }
         let auth = self.credential();
         let gathered = block_on(pin::gather(&self.document, self.root.as_deref(), auth.as_ref()))?;
-        gathered
-            .missing
-            .iter()
-            .for_each(|file| anstream::eprintln!("warning: a reference was not gathered: {}", one_line(file)));
+        warn_of_missing(&gathered);
         ensure!(gathered.missing.is_empty() || !shell.deny_warnings, "nothing was written");
         let json = spec::json_text(&gathered.bytes).map_err(anyhow::Error::msg)?;
         let document = Document::new(&json).map_err(anyhow::Error::msg)?;
         let name = self.name(&document)?;
         let selection = Path::new("selections").join(format!("{name}.yaml"));
         ensure!(!selection.exists(), "{} exists already; choose another --name", selection.display());
-        let is_json = crate::text::decode(&gathered.bytes).is_ok_and(|text| text.trim_start().starts_with('{'));
-        let pinned = format!("specs/{name}.{}", if is_json { "json" } else { "yaml" });
-        ensure!(
-            fs::read(&pinned).ok().is_none_or(|bytes| bytes == gathered.bytes),
-            "{pinned} holds another document; choose another --name"
-        );
+        let pinned = pinned_path(&name, &gathered.bytes)?;
 
-        let prefix = snake_case(&name).to_uppercase();
-        let prefix = if prefix.starts_with(char::is_alphabetic) { prefix } else { format!("API_{prefix}") };
+        let prefix = variable_prefix(&name);
         let url = self.url.clone().unwrap_or_else(|| server(&document, &gathered, &prefix));
-        let mut lines = vec![
-            format!("strait: {FORMAT_VERSION}"),
-            format!("name: {}", scalar(&name)),
-            "# owner: your-team\n\nspec:".into(),
-        ];
-        lines.extend([
-            format!("  path: ../{pinned}"),
-            format!("  sha256: {}", scalar(&crate::text::sha256(&gathered.bytes))),
-        ]);
-        if let Some(url) = &web {
-            let may_be_secret = |key: &str| {
-                ["key", "token", "sig", "secret", "pass", "auth"].iter().any(|word| key.to_lowercase().contains(word))
-            };
-            let is_clean = !url.query_pairs().any(|(key, _)| may_be_secret(&key));
-            lines.push(format!(
-                "  url: {}",
-                scalar(if is_clean { url.as_str() } else { &url[..url::Position::AfterPath] })
-            ));
-            lines.extend(auth.as_ref().map(auth_block));
-        }
-        lines.push(format!(
-            "\nupstream:\n  url: {}",
-            if url.starts_with("${") && !url.contains([' ', '#']) { url.clone() } else { scalar(&url) }
-        ));
+        let spec = spec_block(&pinned, &gathered.bytes, web.as_ref(), auth.as_ref());
         let drafted = draft_auth(&document, &prefix).or(auth);
-        lines.push(
-            drafted.as_ref().map_or_else(|| format!("  # auth:\n  #   bearer: {{env: {prefix}_TOKEN}}"), auth_block),
-        );
-        lines.push("\ntools:\n".into());
+        let upstream = upstream_block(&url, drafted.as_ref(), &prefix);
+        let name = scalar(&name);
+        let text =
+            format!("strait: {FORMAT_VERSION}\nname: {name}\n# owner: your-team\n\n{spec}\n\n{upstream}\n\ntools:\n");
+        write_with_folder(Path::new(&pinned), &gathered.bytes)?;
+        write_with_folder(&selection, text.as_bytes())?;
 
-        for (path, bytes) in
-            [(Path::new(&pinned), gathered.bytes.as_slice()), (&selection, lines.join("\n").as_bytes())]
-        {
-            path.parent()
-                .map_or(Ok(()), fs::create_dir_all)
-                .and_then(|()| fs::write(path, bytes))
-                .with_context(|| format!("cannot write {}", path.display()))?;
-        }
         let operations = count(Index::new(&document).entries.len(), "operation");
-        print(format_args!(
-            "pinned {pinned} ({operations} from {})\nwrote {}",
-            count(gathered.files, "file"),
-            selection.display()
-        ))?;
+        let files = count(gathered.files, "file");
+        print(format_args!("pinned {pinned} ({operations} from {files})\nwrote {}", selection.display()))?;
         anstream::eprintln!("calls will go to {}", one_line(&url));
         if let Some(Secret::Env(variable)) = drafted.as_ref().and_then(Auth::secret) {
             anstream::eprintln!("calls will carry the credential in {variable}");
@@ -142,29 +106,77 @@ impl Init {
         let secret = |variable: &Option<String>| variable.clone().map(Secret::Env);
         let basic = || Some(Auth::Basic { username: self.username.clone()?, password: secret(&self.password_env)? });
         let key = || {
-            Some(Auth::ApiKey {
-                place: self.api_key_in.clone()?,
-                value: secret(&self.api_key_env)?,
-                prefix: String::new(),
-            })
+            let place = self.api_key_in.clone()?;
+            Some(Auth::ApiKey { place, value: secret(&self.api_key_env)?, prefix: String::new() })
         };
         secret(&self.bearer_env).map(Auth::Bearer).or_else(basic).or_else(key)
     }
 
     fn name(&self, document: &Document<'_>) -> anyhow::Result<String> {
         let title = snake_case(document.top_value("info")["title"].as_str().unwrap_or_default());
-        let words: Vec<_> = title
-            .split('_')
-            .filter(|word| !["", "api", "rest", "http", "openapi", "swagger", "the"].contains(word))
-            .take(3)
-            .collect();
+        let filler = ["", "api", "rest", "http", "openapi", "swagger", "the"];
+        let words: Vec<_> = title.split('_').filter(|word| !filler.contains(word)).take(3).collect();
         let name = self.name.clone().unwrap_or_else(|| {
             if words.is_empty() { "api".into() } else { crate::text::shorten(&words.join("-"), 40).replace('…', "") }
         });
         let is_plain =
             name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-        is_plain.then_some(name).ok_or(anyhow!("--name becomes a file's name; use letters, digits, `-` and `_`"))
+        ensure!(is_plain, "--name becomes a file's name; use letters, digits, `-` and `_`");
+        Ok(name)
     }
+}
+
+pub(super) fn warn_of_missing(gathered: &Gathered) {
+    for file in &gathered.missing {
+        anstream::eprintln!("warning: a reference was not gathered: {}", one_line(file));
+    }
+}
+
+/// Where to pin the document. Fails if another document is there.
+fn pinned_path(name: &str, document: &[u8]) -> anyhow::Result<String> {
+    let is_json = crate::text::decode(document).is_ok_and(|text| text.trim_start().starts_with('{'));
+    let path = format!("specs/{name}.{}", if is_json { "json" } else { "yaml" });
+    let is_taken = fs::read(&path).is_ok_and(|bytes| bytes != document);
+    ensure!(!is_taken, "{path} holds another document; choose another --name");
+    Ok(path)
+}
+
+/// The start of the names of the selection's environment variables, such as `GITEA` in `GITEA_TOKEN`.
+fn variable_prefix(name: &str) -> String {
+    let prefix = snake_case(name).to_uppercase();
+    if prefix.starts_with(char::is_alphabetic) { prefix } else { format!("API_{prefix}") }
+}
+
+fn spec_block(pinned: &str, document: &[u8], origin: Option<&Url>, auth: Option<&Auth>) -> String {
+    let mut block = format!("spec:\n  path: ../{pinned}\n  sha256: {}", scalar(&crate::text::sha256(document)));
+    if let Some(url) = origin {
+        block += &format!("\n  url: {}", scalar(without_secret_query(url)));
+        if let Some(auth) = auth {
+            block += &format!("\n{}", auth_block(auth));
+        }
+    }
+    block
+}
+
+/// Drops the whole query if one of its keys is named like a secret.
+fn without_secret_query(url: &Url) -> &str {
+    const WORDS: [&str; 6] = ["key", "token", "sig", "secret", "pass", "auth"];
+    let has_secret = url.query_pairs().any(|(key, _)| WORDS.iter().any(|word| key.to_lowercase().contains(word)));
+    if has_secret { &url[..url::Position::AfterPath] } else { url.as_str() }
+}
+
+fn upstream_block(url: &str, auth: Option<&Auth>, prefix: &str) -> String {
+    let url = if url.starts_with("${") && !url.contains([' ', '#']) { url.to_owned() } else { scalar(url) };
+    let auth = auth.map_or_else(|| format!("  # auth:\n  #   bearer: {{env: {prefix}_TOKEN}}"), auth_block);
+    format!("upstream:\n  url: {url}\n{auth}")
+}
+
+fn write_with_folder(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
+    let fault = || format!("cannot write {}", path.display());
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder).with_context(fault)?;
+    }
+    fs::write(path, bytes).with_context(fault)
 }
 
 /// The base URL, or a variable for it where neither the document nor its origin says.
@@ -188,7 +200,7 @@ fn server(document: &Document<'_>, gathered: &Gathered, prefix: &str) -> String 
     }
 }
 
-/// The document's most common way to sign in.
+/// Of the document's ways to sign in, the one that is most common among APIs. A lower rank is more common.
 fn draft_auth(document: &Document<'_>, prefix: &str) -> Option<Auth> {
     let secret = |suffix: &str| Secret::Env(format!("{prefix}_{suffix}"));
     let draft = |scheme: SecurityScheme| match scheme {
@@ -208,14 +220,8 @@ fn draft_auth(document: &Document<'_>, prefix: &str) -> Option<Auth> {
                 APIKeyLocation::Cookie => (5, "cookie"),
             };
             http::HeaderName::try_from(&name).ok()?;
-            Some((
-                rank,
-                Auth::ApiKey {
-                    place: format!("{location}.{name}").parse().ok()?,
-                    value: secret("KEY"),
-                    prefix: String::new(),
-                },
-            ))
+            let place = format!("{location}.{name}").parse().ok()?;
+            Some((rank, Auth::ApiKey { place, value: secret("KEY"), prefix: String::new() }))
         }
         SecurityScheme::OAuth2 { .. } | SecurityScheme::OpenIDConnect { .. } => {
             Some((1, Auth::Bearer(secret("TOKEN"))))

@@ -1,21 +1,27 @@
+//! `strait install`: prints the entry for an MCP client's configuration.
+
 use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
 
-use super::{Outcome, Reported, Shell, flags::LocalCaller, print};
+use super::{
+    flags::LocalCaller,
+    output::print,
+    shell::{Reported, Shell},
+};
 use crate::{
     author::load::SelectionFile,
-    contract::{Dialect, Secret},
+    contract::{Auth, Dialect, Secret},
     selection::required_variables,
 };
 
 /// Print the entry that makes an MCP client start this server
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  strait install selections/shop.yaml --client vscode > .vscode/mcp.json")]
-pub struct Install {
+pub struct InstallCommand {
     selection: PathBuf,
     #[arg(long, env = "STRAIT_CLIENT", value_enum)]
-    client: Client,
+    client: McpClient,
     /// Have the server refuse a selection that differs from its lock
     #[arg(long, env = "STRAIT_LOCKED", value_parser = clap::builder::BoolishValueParser::new())]
     locked: bool,
@@ -24,7 +30,7 @@ pub struct Install {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Client {
+enum McpClient {
     #[value(alias = "vs-code")]
     Vscode,
     Cursor,
@@ -32,50 +38,54 @@ enum Client {
     ClaudeDesktop,
 }
 
-impl Install {
-    pub(super) fn run(self, shell: &Shell) -> Outcome {
+impl McpClient {
+    /// How this client's configuration refers to an environment variable.
+    fn reference(self, name: &str) -> String {
+        match self {
+            Self::Vscode => format!("${{input:{name}}}"),
+            Self::Cursor => format!("${{env:{name}}}"),
+            Self::ClaudeCode => format!("${{{name}}}"),
+            Self::ClaudeDesktop => String::new(),
+        }
+    }
+}
+
+impl InstallCommand {
+    pub(super) fn run(self, shell: &Shell) -> anyhow::Result<()> {
         let mut source = SelectionFile::open(&self.selection)?;
         let catalog = source.compile(Dialect::Mcp);
         source.diagnostics.keep_errors();
         shell.report(&source)?;
         let catalog = catalog.ok_or(Reported)?;
-        let secrets = catalog
-            .upstream
-            .auth
-            .iter()
-            .filter_map(|auth| if let Some(Secret::Env(name)) = auth.secret() { Some(name.clone()) } else { None });
-        let secrets: Vec<_> = secrets.collect();
-        let variables = [required_variables(&source.text), secrets.clone()].concat();
-        let reference = |name: &String| match self.client {
-            Client::Vscode => format!("${{input:{name}}}"),
-            Client::Cursor => format!("${{env:{name}}}"),
-            Client::ClaudeCode => format!("${{{name}}}"),
-            Client::ClaudeDesktop => String::new(),
+        let secret = match catalog.upstream.auth.as_ref().and_then(Auth::secret) {
+            Some(Secret::Env(name)) => Some(name),
+            _ => None,
         };
-        let env: Map<_, _> = variables.iter().map(|name| (name.clone(), reference(name).into())).collect();
-        let arguments = [
-            vec!["serve".into(), std::path::absolute(&self.selection)?.display().to_string()],
-            self.local.arguments(),
-            Vec::from_iter(self.locked.then(|| "--locked".into())),
-        ]
-        .concat();
+        let mut variables = required_variables(&source.text);
+        variables.extend(secret.cloned());
+        let env: Map<_, _> = variables.iter().map(|name| (name.clone(), self.client.reference(name).into())).collect();
+        let mut arguments = vec!["serve".into(), std::path::absolute(&self.selection)?.display().to_string()];
+        arguments.extend(self.local.arguments());
+        if self.locked {
+            arguments.push("--locked".into());
+        }
         let mut entry = json!({"command": std::env::current_exe()?.display().to_string(), "args": arguments});
         if !env.is_empty() {
             entry["env"] = env.clone().into();
         }
-        let configuration = if self.client == Client::Vscode {
+        let configuration = if self.client == McpClient::Vscode {
             entry["type"] = "stdio".into();
-            let prompt = |name: &String| json!({"type": "promptString", "id": name, "description": name, "password": secrets.contains(name)});
+            let prompt = |name: &String| json!({"type": "promptString", "id": name, "description": name, "password": secret == Some(name)});
             json!({"servers": {&catalog.name: entry}, "inputs": env.keys().map(prompt).collect::<Value>()})
         } else {
             json!({"mcpServers": {&catalog.name: entry}})
         };
         print(format_args!("{configuration:#}"))?;
         let (file, values) = match self.client {
-            Client::Vscode => (".vscode/mcp.json", "VS Code will ask for"),
-            Client::Cursor => (".cursor/mcp.json", "Cursor's environment must have"),
-            Client::ClaudeCode => (".mcp.json", "Claude Code's environment must have"),
-            Client::ClaudeDesktop => (
+            McpClient::Vscode => (".vscode/mcp.json", "VS Code will ask for"),
+            McpClient::Cursor => (".cursor/mcp.json", "Cursor's environment must have"),
+            McpClient::ClaudeCode => (".mcp.json", "Claude Code's environment must have"),
+            McpClient::ClaudeDesktop => (
                 "claude_desktop_config.json",
                 "Claude Desktop reads no variables, so use a `{file: …}` secret, or fill in",
             ),

@@ -1,4 +1,10 @@
-use super::{Outcome, block_on, print, storage::StoreFlag, table};
+//! `strait ledger`: lists recorded writes, and settles those of unknown outcome.
+
+use super::{
+    output::{print, table},
+    runtime::block_on,
+    storage::StoreFlag,
+};
 use crate::{
     store::Listed,
     text::{escape_invisible, shorten},
@@ -7,7 +13,7 @@ use crate::{
 /// List recorded writes, or settle one whose outcome is unknown
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  strait ledger --unknown\n  strait ledger --settle WRITE_ID --as not-done")]
-pub struct Ledger {
+pub struct LedgerCommand {
     /// List only writes whose outcome is unknown
     #[arg(long)]
     unknown: bool,
@@ -22,29 +28,27 @@ pub struct Ledger {
     settle: Option<String>,
     /// What became of it
     #[arg(long = "as", value_enum, requires = "settle")]
-    finding: Option<Finding>,
+    finding: Option<Settlement>,
     #[command(flatten)]
     store: StoreFlag,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Finding {
+enum Settlement {
     /// It happened: a repeat is answered as a replay
     Done,
     /// It did not happen: the same call may be sent again
     NotDone,
 }
 
-impl Ledger {
-    pub(super) fn run(self) -> Outcome {
+impl LedgerCommand {
+    pub(super) fn run(self) -> anyhow::Result<()> {
         block_on(async {
             let store = self.store.open_existing().await?;
             if let Some(id) = &self.settle {
-                let is_settled = store.settle(id.trim(), self.finding == Some(Finding::Done)).await?;
-                anyhow::ensure!(
-                    is_settled,
-                    "no write with that id has an unknown outcome; `strait ledger --unknown` lists them"
-                );
+                let is_settled = store.settle(id.trim(), self.finding == Some(Settlement::Done)).await?;
+                let fix = "`strait ledger --unknown` lists them";
+                anyhow::ensure!(is_settled, "no write with that id has an unknown outcome; {fix}");
                 return print("settled");
             }
             let writes = store.writes(self.unknown, self.limit).await?;

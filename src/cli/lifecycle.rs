@@ -5,29 +5,37 @@ use std::{sync::Arc, time::Duration};
 use futures::{StreamExt, stream::BoxStream};
 use tokio::time::{sleep, timeout};
 
-use super::{Outcome, Reported, count, loader::Loader, log};
+use super::{loader::Loader, log, output::count, shell::Reported};
 use crate::mcp::Live;
 
 /// A change counts once the files have stayed the same for this long, so that a half-written one is not read.
 const POLL: Duration = Duration::from_millis(200);
-/// For calls that are cut off to be recorded and answered.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+/// The time that calls which are cut off get to be recorded and answered.
+const WIND_DOWN: Duration = Duration::from_millis(500);
 
+/// Yields once each time that the signal arrives.
 pub type Signal = BoxStream<'static, ()>;
 
-/// The requests to reload, and to stop. From now on they do not end the process.
+/// The requests to reload, and to stop.
+pub struct Signals {
+    pub reloads: Signal,
+    pub stops: Signal,
+}
+
+/// Starts to listen. From now on these signals do not end the process.
 #[cfg(unix)]
-pub fn signals() -> std::io::Result<[Signal; 2]> {
+pub fn signals() -> std::io::Result<Signals> {
     use tokio::signal::unix::{SignalKind, signal};
     let stream = |kind| signal(kind).map(|mut signal| futures::stream::poll_fn(move |cx| signal.poll_recv(cx)).boxed());
     let stop = futures::stream::select(stream(SignalKind::terminate())?, stream(SignalKind::interrupt())?);
-    Ok([stream(SignalKind::hangup())?, stop.boxed()])
+    Ok(Signals { reloads: stream(SignalKind::hangup())?, stops: stop.boxed() })
 }
 
 #[cfg(windows)]
-pub fn signals() -> std::io::Result<[Signal; 2]> {
+pub fn signals() -> std::io::Result<Signals> {
     let mut stop = tokio::signal::windows::ctrl_c()?;
-    Ok([futures::stream::pending().boxed(), futures::stream::poll_fn(move |cx| stop.poll_recv(cx)).boxed()])
+    let stops = futures::stream::poll_fn(move |cx| stop.poll_recv(cx)).boxed();
+    Ok(Signals { reloads: futures::stream::pending().boxed(), stops })
 }
 
 async fn changed(loader: &Loader) {
@@ -42,9 +50,9 @@ async fn changed(loader: &Loader) {
     }
 }
 
-pub async fn keep_reloading(mut loader: Loader, live: Arc<Live>, mut hangups: Signal, watches: bool) {
+pub async fn keep_reloading(mut loader: Loader, live: Arc<Live>, mut reloads: Signal) {
     loop {
-        tokio::select! { _ = hangups.next() => {}, () = changed(&loader), if watches => {} }
+        tokio::select! { _ = reloads.next() => {}, () = changed(&loader), if loader.watches => {} }
         let earlier = live.served();
         let compiling = tokio::task::spawn_blocking(move || {
             let served = loader.compile().and_then(|catalogs| loader.serve(catalogs, &earlier.shared, Some(&earlier)));
@@ -68,10 +76,10 @@ pub async fn keep_reloading(mut loader: Loader, live: Arc<Live>, mut hangups: Si
 /// Runs the transport to its end, or until `grace` after a request to stop. A second request ends the wait.
 pub async fn run_to_end(
     live: &Live,
-    transport: impl Future<Output = Outcome>,
+    transport: impl Future<Output = anyhow::Result<()>>,
     mut stops: Signal,
     grace: Duration,
-) -> Outcome {
+) -> anyhow::Result<()> {
     let calls = &live.shared.calls;
     calls.close();
     let mut work = std::pin::pin!(async {
@@ -79,7 +87,7 @@ pub async fn run_to_end(
         calls.wait().await;
         outcome
     });
-    let patience = async {
+    let stopping = async {
         stops.next().await;
         log::say(format_args!("stopping, with {} under way", count(calls.len(), "call")));
         live.stopping.cancel();
@@ -87,10 +95,10 @@ pub async fn run_to_end(
         log::say(format_args!("giving up on {}", count(calls.len(), "call")));
         for token in [&live.shared.out_of_time, &live.abandoned] {
             token.cancel();
-            sleep(LAST_WORDS).await;
+            sleep(WIND_DOWN).await;
         }
     };
-    let outcome = tokio::select! { outcome = &mut work => outcome, () = patience => Ok(()) };
+    let outcome = tokio::select! { outcome = &mut work => outcome, () = stopping => Ok(()) };
     live.shared.flush();
     outcome
 }

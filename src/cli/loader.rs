@@ -8,7 +8,10 @@ use std::{
 
 use anyhow::{anyhow, bail, ensure};
 
-use super::{Reported, Shell, log::say};
+use super::{
+    log::say,
+    shell::{Reported, Shell},
+};
 use crate::{
     author::load::SelectionFile,
     contract::{Auth, Catalog, Dialect},
@@ -19,6 +22,7 @@ use crate::{
 /// Enough of a file to see that it has changed.
 type Stamp = Option<(SystemTime, u64, PathBuf)>;
 
+/// A server's selections, and the flags that say how to load them.
 pub struct Loader {
     pub shell: Shell,
     pub selections: Vec<PathBuf>,
@@ -26,14 +30,24 @@ pub struct Loader {
     pub dialect: Dialect,
     pub locked: bool,
     pub read_only: bool,
+    /// Whether a changed file causes a reload.
+    pub watches: bool,
     pub has_issuer: bool,
     /// Each file of the last try, as it was then.
     pub files: Vec<(PathBuf, Stamp)>,
 }
 
+/// The compiled selections. A shadow that failed keeps its error, because a reload goes on without it.
 pub struct Catalogs {
     pub real: Vec<Catalog>,
     shadows: Vec<anyhow::Result<Catalog>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Real,
+    /// It judges each call, and sends nothing.
+    Shadow,
 }
 
 /// The real path tells of a swapped link, which is how Kubernetes changes a mounted file.
@@ -49,7 +63,7 @@ impl Loader {
         (!now.iter().eq(self.files.iter().map(|(_, then)| then))).then_some(now)
     }
 
-    fn note(&mut self, path: PathBuf) {
+    fn watch(&mut self, path: PathBuf) {
         let stamp = stamp(&path);
         self.files.push((path, stamp));
     }
@@ -57,25 +71,27 @@ impl Loader {
     pub fn compile(&mut self) -> anyhow::Result<Catalogs> {
         self.files.clear();
         // All are read, even after a fault, so that all are reported and watched.
-        let [real, shadows] = [(self.selections.clone(), true), (self.shadows.clone(), false)]
-            .map(|(paths, is_real)| Vec::from_iter(paths.iter().map(|path| self.catalog(path, is_real))));
+        let real = Vec::from_iter(self.selections.clone().iter().map(|path| self.catalog(path, Role::Real)));
+        let shadows = Vec::from_iter(self.shadows.clone().iter().map(|path| self.catalog(path, Role::Shadow)));
         // The documents are freed by now, and the allocator would keep their pages.
         mimalloc::collect(true);
         Ok(Catalogs { real: real.into_iter().collect::<Result<_, _>>()?, shadows })
     }
 
-    fn catalog(&mut self, path: &Path, is_real: bool) -> anyhow::Result<Catalog> {
-        self.note(path.into());
+    fn catalog(&mut self, path: &Path, role: Role) -> anyhow::Result<Catalog> {
+        self.watch(path.into());
         let mut source = SelectionFile::open(path)?;
         source.skims = true;
         let catalog = source.compile(self.dialect);
-        if self.locked && is_real {
-            self.note(review::Lock::path_of(path));
+        if self.locked && role == Role::Real {
+            self.watch(review::Lock::path_of(path));
             if let Some(note) = catalog.as_ref().and_then(|catalog| review::check_locked(&mut source, catalog)) {
                 say(note);
             }
         }
-        source.files.iter().for_each(|file| self.note(file.clone()));
+        for file in &source.files {
+            self.watch(file.clone());
+        }
         self.shell.report(&source)?;
         let mut catalog = catalog.ok_or(Reported)?;
         catalog.tools.retain(|_, tool| !(self.read_only && tool.risk.is_write()));
@@ -83,10 +99,10 @@ impl Loader {
             say(format_args!("warning: the last day of the deprecated tool {} has passed", tool.name));
         }
         match (&catalog.upstream.auth, self.has_issuer) {
-            (Some(Auth::TokenExchange(_)), false) if is_real => {
+            (Some(Auth::TokenExchange(_)), false) if role == Role::Real => {
                 bail!("`token_exchange` needs each caller's own token; add --http, --issuer and --audience")
             }
-            (Some(Auth::Login(_)), true) if is_real => {
+            (Some(Auth::Login(_)), true) if role == Role::Real => {
                 bail!("`login` is one user's own, and cannot serve the callers of --issuer; use `token_exchange`")
             }
             _ => Ok(catalog),
@@ -94,35 +110,20 @@ impl Loader {
     }
 
     pub fn serve(&self, catalogs: Catalogs, shared: &Arc<Shared>, earlier: Option<&Served>) -> anyhow::Result<Served> {
-        let ready = |catalog: Catalog, shared: Arc<Shared>, path: &Path, to_send: bool| {
-            ensure!(
-                !(to_send && catalog.needs_store() && shared.store.is_none()),
-                "writes need a store; start again with --store"
-            );
-            let gateway = Gateway::new(catalog, shared);
-            let checked =
-                gateway.check_urls().and_then(|()| if to_send { gateway.check_credentials() } else { Ok(()) });
-            checked.map(|()| gateway).map_err(|why| anyhow!("cannot serve {}: {why}", path.display()))
-        };
-        let real = catalogs.real.into_iter().zip(&self.selections);
-        let mut gateways =
-            real.map(|(catalog, path)| ready(catalog, shared.clone(), path, true)).collect::<Result<Vec<_>, _>>()?;
-        gateways
-            .iter_mut()
-            .zip(earlier.iter().flat_map(|served| &served.gateways))
-            .for_each(|(new, old)| new.take_over_from(old));
+        let mut gateways = Vec::new();
+        for (catalog, path) in catalogs.real.into_iter().zip(&self.selections) {
+            ensure!(!catalog.needs_store() || shared.store.is_some(), "writes need a store; start again with --store");
+            let gateway = Gateway::new(catalog, shared.clone());
+            gateway.check_urls().and_then(|()| gateway.check_credentials()).map_err(|why| cannot_serve(path, &why))?;
+            gateways.push(gateway);
+        }
+        if let Some(earlier) = earlier {
+            for (new, old) in gateways.iter_mut().zip(&earlier.gateways) {
+                new.take_over_from(old);
+            }
+        }
         for (catalog, path) in catalogs.shadows.into_iter().zip(&self.shadows) {
-            let attached = catalog.and_then(|catalog| {
-                let is_its = |real: &&mut Gateway| {
-                    real.shadow.is_none() && (self.selections.len() == 1 || real.catalog.name == catalog.name)
-                };
-                let Some(real) = gateways.iter_mut().find(is_its) else {
-                    bail!("{} has no selection to shadow; each takes one shadow, which has its `name`", path.display())
-                };
-                real.shadow = Some(ready(catalog, Shared::bare(self.dialect)?.into(), path, false)?.into());
-                Ok(())
-            });
-            match attached {
+            match catalog.and_then(|catalog| self.attach_shadow(&mut gateways, catalog, path)) {
                 // A shadow that was promoted or broken must not hold back what is enforced.
                 Err(error) if earlier.is_some() => {
                     say(format_args!("warning: going on without the shadow {}: {error}", path.display()))
@@ -132,4 +133,21 @@ impl Loader {
         }
         Served::new(gateways, shared.clone())
     }
+
+    fn attach_shadow(&self, gateways: &mut [Gateway], catalog: Catalog, path: &Path) -> anyhow::Result<()> {
+        let can_take_it = |real: &&mut Gateway| {
+            real.shadow.is_none() && (self.selections.len() == 1 || real.catalog.name == catalog.name)
+        };
+        let Some(real) = gateways.iter_mut().find(can_take_it) else {
+            bail!("{} has no selection to shadow; each takes one shadow, which has its `name`", path.display())
+        };
+        let shadow = Gateway::new(catalog, Shared::bare(self.dialect)?.into());
+        shadow.check_urls().map_err(|why| cannot_serve(path, &why))?;
+        real.shadow = Some(shadow.into());
+        Ok(())
+    }
+}
+
+fn cannot_serve(path: &Path, why: &str) -> anyhow::Error {
+    anyhow!("cannot serve {}: {why}", path.display())
 }

@@ -1,25 +1,36 @@
+//! `strait lock`: writes a selection's lock, if its versions announce its changes.
+
 use std::path::PathBuf;
 
-use super::{Outcome, Shell, count, files::replace, log::say, print};
-use crate::{contract::Dialect, review};
+use super::{
+    files::replace,
+    log::say,
+    output::{count, print},
+    shell::Shell,
+};
+use crate::{
+    contract::Dialect,
+    review::{self, Class, Diff, EVERY_TOOL, Lock},
+};
 
 /// Write every contract, whole, to a lock beside the selection
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  strait lock selections/shop.yaml")]
-pub struct Lock {
+pub struct LockCommand {
     selection: PathBuf,
     /// Lock a breaking change that has no new major version
     #[arg(long)]
     allow_breaking: bool,
 }
 
-impl Lock {
-    pub(super) fn run(self, shell: &Shell) -> Outcome {
+impl LockCommand {
+    pub(super) fn run(self, shell: &Shell) -> anyhow::Result<()> {
         let (source, catalog) = shell.compile(&self.selection, Dialect::Mcp)?;
-        let (lock, path) = (review::Lock::new(&catalog, &source.text), review::Lock::path_of(&self.selection));
+        let lock = Lock::new(&catalog, &source.text);
+        let path = Lock::path_of(&self.selection);
         anyhow::ensure!(self.selection.extension().is_none_or(|end| end != "lock"), "name the selection, not its lock");
-        if let Some(earlier) = review::Lock::read(&path)? {
-            let now = review::Lock::in_format(earlier.format, &catalog, &source.text);
+        if let Some(earlier) = Lock::read(&path)? {
+            let now = Lock::in_format(earlier.format, &catalog, &source.text);
             self.review(&review::diff(&earlier, &now), &now, shell)?;
             if let Some(gaps) = earlier.gaps() {
                 say(format_args!("note: the earlier lock did not cover {gaps}; read those in the new one"));
@@ -30,7 +41,7 @@ impl Lock {
     }
 
     /// Shows the changes, and fails if the tools' versions do not announce them well enough.
-    fn review(&self, diff: &review::Diff, now: &review::Lock, shell: &Shell) -> Outcome {
+    fn review(&self, diff: &Diff, now: &Lock, shell: &Shell) -> anyhow::Result<()> {
         if !diff.changes.is_empty() {
             anstream::eprintln!("{}\n", diff.text());
         }
@@ -47,7 +58,7 @@ impl Lock {
         anyhow::ensure!(late.is_empty() || !shell.deny_warnings, "the lock is as it was");
         // The selection has no version of its own that could announce these.
         for change in &diff.changes {
-            if change.tool == review::EVERY_TOOL && change.class == review::Class::Breaking {
+            if change.tool == EVERY_TOOL && change.class == Class::Breaking {
                 say(format_args!("note: a breaking change to the whole selection: {}", change.what));
             }
         }

@@ -7,11 +7,12 @@ use crate::selection::Located;
 static IS_JSON: OnceLock<bool> = OnceLock::new();
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
+enum LogFormat {
     Text,
     Json,
 }
 
+/// The flags that say what is logged, and how.
 #[derive(clap::Args)]
 pub struct Log {
     /// What to log: error, warn, info or debug
@@ -19,7 +20,7 @@ pub struct Log {
     log: tracing::Level,
     /// How to write standard error
     #[arg(long, global = true, env = "STRAIT_LOG_FORMAT", value_enum, default_value = "text", value_name = "FORMAT")]
-    log_format: Format,
+    log_format: LogFormat,
 }
 
 impl Log {
@@ -31,7 +32,7 @@ impl Log {
             .with_target(false)
             .with_ansi(false)
             .with_writer(std::io::stderr);
-        if *IS_JSON.get_or_init(|| self.log_format == Format::Json) {
+        if *IS_JSON.get_or_init(|| self.log_format == LogFormat::Json) {
             log.json().flatten_event(true).init()
         } else {
             log.init()
@@ -54,9 +55,11 @@ pub fn fail(error: impl Display) {
 
 pub fn diagnostic(found: &Located<'_>) {
     let Located { severity, code, message, fix, file, line, .. } = found;
-    match is_json() {
-        true if *severity == crate::selection::Severity::Error => tracing::error!(%code, file, line, fix, "{message}"),
-        true => tracing::warn!(%code, file, line, fix, "{message}"),
-        false => anstream::eprintln!("{}\n", found.render()),
+    if !is_json() {
+        anstream::eprintln!("{}\n", found.render());
+    } else if *severity == crate::selection::Severity::Error {
+        tracing::error!(%code, file, line, fix, "{message}");
+    } else {
+        tracing::warn!(%code, file, line, fix, "{message}");
     }
 }

@@ -1,10 +1,12 @@
+//! `strait login`: signs in to the API with the OAuth authorization code flow.
+
 use std::{collections::HashMap, path::PathBuf, time::Duration};
 
 use anyhow::{Context, bail};
 use axum::{extract::Query, http::StatusCode};
 use url::Url;
 
-use super::{Outcome, Shell, block_on, print};
+use super::{output::print, runtime::block_on, shell::Shell};
 use crate::{
     contract::{Auth, Dialect},
     credentials::{LoginFile, TokenEndpoint},
@@ -17,12 +19,12 @@ const PATIENCE: Duration = Duration::from_secs(600);
 /// Sign in to the API in a browser, for a selection with `auth.login`
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  strait login selections/gitea.yaml")]
-pub struct Login {
+pub struct LoginCommand {
     selection: PathBuf,
 }
 
-impl Login {
-    pub(super) fn run(self, shell: &Shell) -> Outcome {
+impl LoginCommand {
+    pub(super) fn run(self, shell: &Shell) -> anyhow::Result<()> {
         let catalog = shell.catalog(&self.selection, Dialect::Mcp)?;
         let Some(Auth::Login(settings)) = &catalog.upstream.auth else {
             bail!("this selection has no `upstream.auth.login`")
@@ -61,10 +63,6 @@ async fn callback(listener: tokio::net::TcpListener, state: String) -> anyhow::R
     };
     tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
     let mut query = receiver.recv().await.unwrap_or_default();
-    query.remove("code").with_context(|| {
-        format!(
-            "the sign-in was refused: {}",
-            one_line(&shorten(query.get("error").map_or("no code came back", |error| error), 80))
-        )
-    })
+    let error = one_line(&shorten(query.get("error").map_or("no code came back", String::as_str), 80));
+    query.remove("code").with_context(|| format!("the sign-in was refused: {error}"))
 }

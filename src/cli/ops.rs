@@ -1,8 +1,13 @@
+//! `strait ops`: searches the operations of the pinned document.
+
 use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Outcome, Reported, Shell, count, print, table};
+use super::{
+    output::{count, print, table},
+    shell::{Reported, Shell},
+};
 use crate::{
     author::draft::{draft, draft_risk},
     author::load::SelectionFile,
@@ -14,7 +19,7 @@ use crate::{
 /// Find operations in the pinned document
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  strait ops selections/gitea.yaml create issue")]
-pub struct Ops {
+pub struct OpsCommand {
     selection: PathBuf,
     /// Words that must all be in the method, path, id, summary or tags
     words: Vec<String>,
@@ -24,7 +29,7 @@ pub struct Ops {
 }
 
 #[derive(Serialize)]
-struct Found {
+struct FoundOperation {
     operation: String,
     id: Option<String>,
     risk: Risk,
@@ -33,8 +38,8 @@ struct Found {
     excluded: Option<String>,
 }
 
-impl Ops {
-    pub(super) fn run(self, shell: &Shell) -> Outcome {
+impl OpsCommand {
+    pub(super) fn run(self, shell: &Shell) -> anyhow::Result<()> {
         let mut source = SelectionFile::open(&self.selection)?;
         let found = source.with_compiler(|compiler| self.find(compiler));
         source.diagnostics.keep_errors();
@@ -43,7 +48,7 @@ impl Ops {
         if self.json {
             return print(serde_json::to_string_pretty(&found)?);
         }
-        let row = |each: &Found| {
+        let row = |each: &FoundOperation| {
             let unsupported = each.unsupported.as_ref().map(|why| format!("unsupported: {why}"));
             let note = unsupported
                 .or(each.excluded.as_ref().map(|why| format!("excluded: {why}")))
@@ -62,27 +67,30 @@ impl Ops {
         Ok(())
     }
 
-    fn find(&self, mut compiler: Compiler<'_, '_>) -> Vec<Found> {
+    fn find(&self, mut compiler: Compiler<'_, '_>) -> Vec<FoundOperation> {
         let (index, selection) = (compiler.index, compiler.selection);
         let words = self.words.join(" ").to_lowercase();
-        index.unreadable.iter().for_each(|(path, why)| {
-            anstream::eprintln!("warning: {}", one_line(&format!("{path} cannot be read: {why}")))
-        });
-        let found = index.entries.iter().filter_map(|entry| {
+        for (path, why) in &index.unreadable {
+            anstream::eprintln!("warning: {}", one_line(&format!("{path} cannot be read: {why}")));
+        }
+        let mut found = Vec::new();
+        for entry in &index.entries {
             let operation = index.operation(entry).ok();
             let (summary, tags) =
                 operation.map(|operation| (operation.summary, operation.tags.join(" "))).unwrap_or_default();
             let text =
                 format!("{} {} {summary} {tags}", entry.label, entry.id.as_deref().unwrap_or_default()).to_lowercase();
-            words.split_whitespace().all(|word| text.contains(word)).then(|| Found {
-                operation: entry.label.clone(),
-                id: entry.id.clone(),
-                risk: draft_risk(entry),
-                unsupported: draft(&mut compiler, entry, |_| false).err(),
-                summary: one_line(summary),
-                excluded: exclusion_of(&selection.excluded, entry).map(|exclusion| exclusion.reason.clone()),
-            })
-        });
-        found.collect()
+            if words.split_whitespace().all(|word| text.contains(word)) {
+                found.push(FoundOperation {
+                    operation: entry.label.clone(),
+                    id: entry.id.clone(),
+                    risk: draft_risk(entry),
+                    unsupported: draft(&mut compiler, entry, |_| false).err(),
+                    summary: one_line(summary),
+                    excluded: exclusion_of(&selection.excluded, entry).map(|exclusion| exclusion.reason.clone()),
+                });
+            }
+        }
+        found
     }
 }

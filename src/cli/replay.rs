@@ -1,14 +1,21 @@
+//! `strait replay`: judges the calls of an audit log under a selection.
+
 use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{Outcome, Reported, Shell, count, files::read_audit, flags::DialectFlag, print};
-use crate::verify::replay;
+use super::{
+    files::read_audit,
+    flags::DialectFlag,
+    output::{count, print},
+    shell::{Reported, Shell},
+};
+use crate::verify::replay::{Groups, Replay};
 
 /// Judge recorded calls under a selection, offline, and list those that would go differently
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  strait replay selections/shop.yaml audit.jsonl")]
-pub struct Replay {
+pub struct ReplayCommand {
     selection: PathBuf,
     #[arg(required = true, value_name = "AUDIT_FILE")]
     audit: Vec<PathBuf>,
@@ -19,10 +26,11 @@ pub struct Replay {
     dialect: DialectFlag,
 }
 
-impl Replay {
-    pub(super) fn run(self, shell: &Shell) -> Outcome {
+impl ReplayCommand {
+    pub(super) fn run(self, shell: &Shell) -> anyhow::Result<()> {
         let dialect = self.dialect.dialect;
-        let (mut replay, mut unreadable) = (replay::Replay::new(shell.catalog(&self.selection, dialect)?, dialect)?, 0);
+        let mut replay = Replay::new(shell.catalog(&self.selection, dialect)?, dialect)?;
+        let mut unreadable = 0;
         for path in &self.audit {
             unreadable += read_audit(path, |line, arguments| replay.add(line, arguments))?;
         }
@@ -30,33 +38,29 @@ impl Replay {
         let (unchanged, changed, not_judged) = (tally.unchanged, tally.changed.calls(), tally.not_judged.calls());
         let calls = unchanged + changed + not_judged;
         if self.json {
-            print(format_args!(
-                "{:#}",
-                json!({
-                    "calls": calls, "unchanged": unchanged, "changed": changed, "not_judged": not_judged, "unreadable_lines": unreadable,
-                    "changes": tally.changed.sorted(), "gaps": tally.not_judged.sorted(),
-                })
-            ))?;
+            let findings = json!({
+                "calls": calls, "unchanged": unchanged, "changed": changed, "not_judged": not_judged,
+                "unreadable_lines": unreadable, "changes": tally.changed.sorted(), "gaps": tally.not_judged.sorted(),
+            });
+            print(format_args!("{findings:#}"))?;
         } else {
-            for (title, groups) in [("Would change", &tally.changed), ("Not judged", &tally.not_judged)] {
-                let row = |group: &replay::Group| {
-                    format!(
-                        "\n  {}, {}: {}\n    such as {}",
-                        group.tool,
-                        count(group.calls as usize, "call"),
-                        group.reason,
-                        group.request_ids.join(", ")
-                    )
-                };
-                if groups.calls() > 0 {
-                    print(format_args!("{title}:{}\n", groups.sorted().into_iter().map(row).collect::<String>()))?;
-                }
-            }
-            print(format_args!(
-                "{}: {changed} would change, {unchanged} would not, {not_judged} not judged",
-                count(calls as usize, "call")
-            ))?;
+            print_groups("Would change", &tally.changed)?;
+            print_groups("Not judged", &tally.not_judged)?;
+            let calls = count(calls as usize, "call");
+            print(format_args!("{calls}: {changed} would change, {unchanged} would not, {not_judged} not judged"))?;
         }
         if changed == 0 && !(shell.deny_warnings && not_judged > 0) { Ok(()) } else { Err(Reported.into()) }
     }
+}
+
+fn print_groups(title: &str, groups: &Groups) -> anyhow::Result<()> {
+    if groups.calls() == 0 {
+        return Ok(());
+    }
+    let mut text = format!("{title}:\n");
+    for group in groups.sorted() {
+        let calls = count(group.calls as usize, "call");
+        text += &format!("  {}, {calls}: {}\n    such as {}\n", group.tool, group.reason, group.request_ids.join(", "));
+    }
+    print(text)
 }

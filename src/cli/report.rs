@@ -1,6 +1,13 @@
+//! `strait report`: prints the reviewer's report.
+
 use std::path::PathBuf;
 
-use super::{Outcome, Reported, Shell, block_on, print, test::fixtures};
+use super::{
+    output::print,
+    runtime::block_on,
+    shell::{Reported, Shell},
+    test::fixtures,
+};
 use crate::{author::load::SelectionFile, contract::Dialect, review::report, verify::testing};
 
 /// Account for every operation of the document, for a security reviewer
@@ -8,11 +15,11 @@ use crate::{author::load::SelectionFile, contract::Dialect, review::report, veri
 #[command(
     after_help = "Examples:\n  strait report selections/shop.yaml\n  strait report selections/shop.yaml --format html > report.html"
 )]
-pub struct Report {
+pub struct ReportCommand {
     selection: PathBuf,
     /// Markdown suits a pull request, and SARIF carries the lints
     #[arg(long, value_enum, default_value = "md")]
-    format: Format,
+    format: ReportFormat,
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     json: bool,
@@ -22,7 +29,7 @@ pub struct Report {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
+enum ReportFormat {
     #[value(alias = "markdown")]
     Md,
     Html,
@@ -30,13 +37,15 @@ enum Format {
     Sarif,
 }
 
-impl Report {
-    pub(super) fn run(self, shell: &Shell) -> Outcome {
+impl ReportCommand {
+    pub(super) fn run(self, shell: &Shell) -> anyhow::Result<()> {
         let mut source = SelectionFile::open(&self.selection)?;
         let catalog = source.compile(Dialect::Mcp);
-        catalog.iter().for_each(|catalog| crate::compile::review(catalog, &mut source.diagnostics));
+        if let Some(catalog) = &catalog {
+            crate::compile::review(catalog, &mut source.diagnostics);
+        }
         let verdict = if shell.passes(&source) { Ok(()) } else { Err(Reported.into()) };
-        if self.format == Format::Sarif {
+        if self.format == ReportFormat::Sarif {
             return print(format_args!("{:#}", report::sarif(&source.located()))).and(verdict);
         }
         let Some(catalog) = catalog else { return shell.report(&source) };
@@ -48,11 +57,14 @@ impl Report {
                 .inspect_err(|error| report.limits.push(format!("The fixtures were not run: {error:#}")));
             report.tests = Some(block_on(testing::run(&offline, &fixtures.unwrap_or_default()))?);
         }
-        match self.format {
-            _ if self.json || self.format == Format::Json => print(serde_json::to_string_pretty(&report)?),
-            Format::Html => print(report.html()),
-            _ => print(report.markdown()),
-        }
-        .and(verdict)
+        let text = if self.json || self.format == ReportFormat::Json {
+            serde_json::to_string_pretty(&report)?
+        } else if self.format == ReportFormat::Html {
+            report.html()
+        } else {
+            report.markdown()
+        };
+        print(text)?;
+        verdict
     }
 }

@@ -1,16 +1,21 @@
+//! `strait serve`: starts the MCP server.
+
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::builder::BoolishValueParser;
 
 use super::{
-    Outcome, Shell, block_on, count,
     flags::{self, DialectFlag, LocalCaller},
     lifecycle,
     loader::Loader,
     log::say,
+    output::count,
+    runtime::block_on,
+    shell::Shell,
     storage::{Stdout, Storage},
 };
 use crate::{
+    author::pin::web_address,
     contract::Catalog,
     identity::Issuer,
     mcp::{self, Live, Server},
@@ -22,7 +27,7 @@ use crate::{
 #[command(after_help = "Examples:
   strait serve selections/shop.yaml --claim tenant=acme --scope refunds:write
   strait serve selections/shop.yaml --http 0.0.0.0:8080 --issuer https://id.example.com --audience https://mcp.example.com/mcp")]
-pub struct Serve {
+pub struct ServeCommand {
     #[arg(required = true)]
     selections: Vec<PathBuf>,
     /// Serve streamable HTTP at /mcp on this address
@@ -64,13 +69,11 @@ pub struct Serve {
 }
 
 fn audience(text: &str) -> Result<String, &'static str> {
-    crate::author::pin::web_address(text)
-        .map(|_| text.into())
-        .ok_or("write this server's URL, such as https://mcp.example.com/mcp")
+    web_address(text).map(|_| text.into()).ok_or("write this server's URL, such as https://mcp.example.com/mcp")
 }
 
-impl Serve {
-    pub(super) fn run(self, shell: &Shell) -> Outcome {
+impl ServeCommand {
+    pub(super) fn run(self, shell: &Shell) -> anyhow::Result<()> {
         let mut loader = Loader {
             shell: *shell,
             selections: self.selections,
@@ -78,6 +81,7 @@ impl Serve {
             dialect: self.dialect.dialect,
             locked: self.locked,
             read_only: self.read_only,
+            watches: self.watch,
             has_issuer: self.issuer.is_some(),
             files: Vec::new(),
         };
@@ -88,27 +92,27 @@ impl Serve {
             let (catalogs, loader) = tokio::task::spawn_blocking(|| (loader.compile(), loader)).await?;
             let catalogs = catalogs?;
             let needs_store = catalogs.real.iter().any(Catalog::needs_store);
-            let stdout = Stdout::of_server(self.http.is_some());
+            let stdout = Stdout::of_server(self.http);
             let shared = self.storage.shared(opening.await?, loader.dialect, needs_store, stdout)?;
             let live = Live::new(loader.serve(catalogs, &shared, None)?);
             let mut access = Access { issuer: None, hosts: self.allow_host, metrics: self.metrics };
             if let Some((issuer, audience)) = self.issuer.as_ref().zip(self.audience.as_ref()) {
                 access.issuer = Some(Issuer::new(issuer, audience).await.map_err(anyhow::Error::msg)?.into());
             }
-            let [hangups, stops] = lifecycle::signals()?;
-            tokio::spawn(lifecycle::keep_reloading(loader, live.clone(), hangups, self.watch));
+            let signals = lifecycle::signals()?;
+            tokio::spawn(lifecycle::keep_reloading(loader, live.clone(), signals.reloads));
             let transport = serve(Server::new(live.clone(), self.local.caller()), self.http, access);
-            lifecycle::run_to_end(&live, transport, stops, self.grace).await
+            lifecycle::run_to_end(&live, transport, signals.stops, self.grace).await
         })
     }
 }
 
-pub(super) async fn serve(server: Server, http: Option<SocketAddr>, access: Access) -> Outcome {
+pub(super) async fn serve(server: Server, http: Option<SocketAddr>, access: Access) -> anyhow::Result<()> {
     if let Some(address) = access.metrics {
         let bound = web::serve_metrics(address, server.live.clone(), &access).await?;
         say(format_args!("metrics are at http://{bound}/metrics"));
     }
-    let serving = introduce(&server, access.issuer.is_none());
+    let serving = introduce(&server, &access);
     let Some(address) = http else {
         say(format_args!("{serving} on standard input and output"));
         return mcp::serve_streams(server, tokio::io::stdin(), tokio::io::stdout()).await;
@@ -119,16 +123,19 @@ pub(super) async fn serve(server: Server, http: Option<SocketAddr>, access: Acce
 }
 
 /// Says what a local caller cannot use, and gives the start of the announcement.
-fn introduce(server: &Server, is_local: bool) -> String {
+fn introduce(server: &Server, access: &Access) -> String {
     let served = server.live.served();
     let mut shown = served.tools().count();
-    for tool in served.tools().filter(|_| is_local) {
-        let (scopes, claims) = (flags::missing_scopes(tool, &server.local), flags::missing_claims(tool, &server.local));
-        if !scopes.is_empty() {
-            shown -= 1;
-            say(format_args!("{} is hidden from this caller; {scopes} would show it", tool.name));
-        } else if !claims.is_empty() {
-            say(format_args!("{} will refuse this caller without {claims}", tool.name));
+    if access.issuer.is_none() {
+        for tool in served.tools() {
+            let scopes = flags::missing_scopes(tool, &server.local);
+            let claims = flags::missing_claims(tool, &server.local);
+            if !scopes.is_empty() {
+                shown -= 1;
+                say(format_args!("{} is hidden from this caller; {scopes} would show it", tool.name));
+            } else if !claims.is_empty() {
+                say(format_args!("{} will refuse this caller without {claims}", tool.name));
+            }
         }
     }
     format!("serving {} of {}", count(shown, "tool"), served.name)

@@ -1,6 +1,6 @@
 //! The flags that say where state is kept, and opening it.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use clap::Args;
@@ -18,6 +18,7 @@ use crate::{
 
 const DEFAULT_RETENTION: Retention = Retention::For(Duration::from_secs(90 * 24 * 60 * 60));
 
+/// The `--store` flag.
 #[derive(Args, Clone)]
 pub struct StoreFlag {
     /// The ledger and approvals: sqlite://FILE or postgres://… [default: in the state folder]
@@ -35,7 +36,7 @@ impl StoreFlag {
         open.await.context("cannot open the store")
     }
 
-    /// For commands that read a store, to which an empty one at a misspelt path would be a lie.
+    /// For commands that only read. Creating an empty store at a misspelt path would hide the mistake.
     pub async fn open_existing(&self) -> anyhow::Result<Store> {
         if let Some(Ok(Address::Sqlite(path))) = self.store.as_deref().map(Address::parse) {
             anyhow::ensure!(path.exists(), "there is no store at {}; give the server's --store", path.display());
@@ -53,11 +54,12 @@ pub enum Stdout {
 }
 
 impl Stdout {
-    pub fn of_server(is_http: bool) -> Self {
-        if is_http { Self::Unused } else { Self::Transport }
+    pub fn of_server(http: Option<SocketAddr>) -> Self {
+        if http.is_some() { Self::Unused } else { Self::Transport }
     }
 }
 
+/// The flags for the store and the audit log.
 #[derive(Args)]
 pub struct Storage {
     #[command(flatten)]

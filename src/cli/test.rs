@@ -1,8 +1,18 @@
-use std::path::{Path, PathBuf};
+//! `strait test`: runs the derived tests and the fixtures against a mock.
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use serde_json::json;
 
-use super::{Outcome, Reported, Shell, block_on, files::replace, print};
+use super::{
+    files::replace,
+    output::print,
+    runtime::block_on,
+    shell::{Reported, Shell},
+};
 use crate::{
     contract::Dialect,
     review::tested::{self, Tested, Verdict},
@@ -14,7 +24,7 @@ use crate::{
 #[command(
     after_help = "Examples:\n  strait test selections/shop.yaml\n  strait test selections/shop.yaml cases.yaml --junit results.xml"
 )]
-pub struct Test {
+pub struct TestCommand {
     selection: PathBuf,
     /// Your own cases: files, or a folder [default: mcp-fixtures/NAME.yaml beside the selection's folder, if it exists]
     fixtures: Vec<PathBuf>,
@@ -29,30 +39,37 @@ pub struct Test {
 /// Of a folder, the file with the selection's name, or else every YAML file.
 pub(super) fn fixtures(selection: &Path, given: &[PathBuf]) -> anyhow::Result<Vec<Fixture>> {
     let usual = Fixture::usual_path(selection);
-    let mut files = Vec::from_iter((given.is_empty() && usual.is_file()).then(|| usual.clone()));
+    let mut files = Vec::new();
+    if given.is_empty() && usual.is_file() {
+        files.push(usual.clone());
+    }
     for path in given {
         let own = path.join(usual.file_name().unwrap_or_default());
-        if !path.is_dir() || own.is_file() {
-            files.push(if path.is_dir() { own } else { path.clone() });
-            continue;
+        if !path.is_dir() {
+            files.push(path.clone());
+        } else if own.is_file() {
+            files.push(own);
+        } else {
+            files.extend(yaml_files(path)?);
         }
-        let all = std::fs::read_dir(path)?.flatten().map(|entry| entry.path());
-        let all: std::collections::BTreeSet<_> =
-            all.filter(|path| path.extension().is_some_and(|end| end == "yaml" || end == "yml")).collect();
-        anyhow::ensure!(!all.is_empty(), "{} holds no YAML file", path.display());
-        files.extend(all);
     }
-    Ok(files
-        .iter()
-        .map(|path| Fixture::read(path))
-        .collect::<anyhow::Result<Vec<_>>>()?
-        .into_iter()
-        .flatten()
-        .collect())
+    let mut fixtures = Vec::new();
+    for file in &files {
+        fixtures.extend(Fixture::read(file)?);
+    }
+    Ok(fixtures)
 }
 
-impl Test {
-    pub(super) fn run(self, shell: &Shell) -> Outcome {
+fn yaml_files(folder: &Path) -> anyhow::Result<BTreeSet<PathBuf>> {
+    let paths = std::fs::read_dir(folder)?.flatten().map(|entry| entry.path());
+    let files: BTreeSet<_> =
+        paths.filter(|path| path.extension().is_some_and(|end| end == "yaml" || end == "yml")).collect();
+    anyhow::ensure!(!files.is_empty(), "{} holds no YAML file", folder.display());
+    Ok(files)
+}
+
+impl TestCommand {
+    pub(super) fn run(self, shell: &Shell) -> anyhow::Result<()> {
         let offline = Offline::new(shell.catalog(&self.selection, Dialect::Mcp)?)?;
         let cases = block_on(testing::run(&offline, &fixtures(&self.selection, &self.fixtures)?))?;
         anyhow::ensure!(!cases.is_empty(), "the selection has no tools, so nothing was tested");
@@ -69,7 +86,7 @@ impl Test {
     }
 }
 
-fn show(cases: &[Tested]) -> Outcome {
+fn show(cases: &[Tested]) -> anyhow::Result<()> {
     for tool in cases.iter().map(|case| &case.tool).collect::<indexmap::IndexSet<_>>() {
         let own = || cases.iter().filter(|case| case.tool == *tool);
         print(format_args!("{tool}: {} passed", own().filter(|case| case.verdict == Verdict::Passed).count()))?;

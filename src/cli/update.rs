@@ -1,3 +1,5 @@
+//! `strait update`: pins a new version of the document.
+
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -6,7 +8,14 @@ use std::{
 use anyhow::{Context, ensure};
 use serde_json::json;
 
-use super::{Outcome, Shell, block_on, count, diff::DiffFormat, files::replace, print};
+use super::{
+    diff::DiffFormat,
+    files::replace,
+    init::warn_of_missing,
+    output::{count, print},
+    runtime::block_on,
+    shell::Shell,
+};
 use crate::{
     author::load::SelectionFile,
     author::pin,
@@ -21,7 +30,7 @@ use crate::{
 #[command(
     after_help = "Examples:\n  strait update selections/gitea.yaml\n  strait update selections/shop.yaml openapi-2.yaml --dry-run"
 )]
-pub struct Update {
+pub struct UpdateCommand {
     selection: PathBuf,
     /// A file or a URL [default: the selection's spec.url]
     document: Option<String>,
@@ -35,8 +44,8 @@ pub struct Update {
     format: DiffFormat,
 }
 
-impl Update {
-    pub(super) fn run(self, shell: &Shell) -> Outcome {
+impl UpdateCommand {
+    pub(super) fn run(self, shell: &Shell) -> anyhow::Result<()> {
         let mut source = SelectionFile::open(&self.selection)?;
         let Some((selection, _)) = source.selection() else { return shell.report(&source) };
         let document = self.fetch(&selection, shell)?;
@@ -54,18 +63,19 @@ impl Update {
             None => Lock::read(&Lock::path_of(&self.selection))?,
         };
         let diff = before.map(|before| review::diff(&before, &Lock::in_format(before.format, &catalog, &source.text)));
-        let [old, new] =
-            [&mut source, &mut trial].map(|source| source.with_compiler(|compiler| inventory(&compiler).operations));
-        let [gone, added] = match old.as_ref().zip(new.as_ref()) {
-            Some((old, new)) => [only_in(old, new), only_in(new, old)],
-            None => Default::default(),
+        let old = source.with_compiler(|compiler| inventory(&compiler).operations);
+        let new = trial.with_compiler(|compiler| inventory(&compiler).operations);
+        let (gone, added) = match (&old, &new) {
+            (Some(old), Some(new)) => (only_in(old, new), only_in(new, old)),
+            _ => (Vec::new(), Vec::new()),
         };
         if !self.dry_run {
             self.pin(&source, &selection, &document)?;
         }
         if self.format.is_json() {
             let mut shown = json!(diff.unwrap_or_default());
-            (shown["new_operations"], shown["gone_operations"]) = (json!(added), json!(gone));
+            shown["new_operations"] = json!(added);
+            shown["gone_operations"] = json!(gone);
             return print(format_args!("{shown:#}"));
         }
         match &diff {
@@ -75,16 +85,8 @@ impl Update {
                 "warning: the effect is not known, as the old pin does not compile and there is no lock"
             ),
         }
-        for (operations, verdict) in
-            [(added, "new"), (gone, "gone")].iter().filter(|(operations, _)| !operations.is_empty())
-        {
-            print(format_args!("\n{} {verdict}:", count(operations.len(), "operation")))?;
-            for each in operations {
-                let flags = if each.flags.is_empty() { String::new() } else { format!(" ({})", each.flags.join(", ")) };
-                print(format_args!("    {}{flags}", one_line(&each.operation)))?;
-            }
-        }
-        Ok(())
+        print_operations(&added, "new")?;
+        print_operations(&gone, "gone")
     }
 
     fn fetch(&self, selection: &Selection, shell: &Shell) -> anyhow::Result<Vec<u8>> {
@@ -94,16 +96,14 @@ impl Update {
         let auth =
             selection.spec.auth.as_ref().filter(|_| selection.spec.url.as_deref().and_then(origin) == origin(address));
         let gathered = block_on(pin::gather(address, self.root.as_deref(), auth))?;
-        gathered
-            .missing
-            .iter()
-            .for_each(|file| anstream::eprintln!("warning: a reference was not gathered: {}", one_line(file)));
+        warn_of_missing(&gathered);
         ensure!(gathered.missing.is_empty() || !shell.deny_warnings, "nothing was changed");
         Ok(gathered.bytes)
     }
 
-    fn pin(&self, source: &SelectionFile, selection: &Selection, document: &[u8]) -> Outcome {
-        let (hash, mut path) = (sha256(document), selection.spec.path.clone());
+    fn pin(&self, source: &SelectionFile, selection: &Selection, document: &[u8]) -> anyhow::Result<()> {
+        let hash = sha256(document);
+        let mut path = selection.spec.path.clone();
         if hash.eq_ignore_ascii_case(selection.spec.sha256.trim())
             && fs::read(source.beside(&path)).is_ok_and(|bytes| bytes == document)
         {
@@ -117,29 +117,39 @@ impl Update {
         let mut text = edit(&source.text, "sha256", &hash)?;
         if is_shared(source, &source.beside(&path), &hash) {
             let stem = path.file_stem().unwrap_or_default().display().to_string();
-            path.set_file_name(format!(
-                "{stem}-{}.{}",
-                &hash[..8],
-                path.extension().unwrap_or("yaml".as_ref()).display()
-            ));
+            let extension = path.extension().unwrap_or("yaml".as_ref()).display().to_string();
+            path.set_file_name(format!("{stem}-{}.{extension}", &hash[..8]));
             text = edit(&text, "path", &path.display().to_string())?;
         }
-        let (path, earlier) = (source.beside(&path), fs::read(source.beside(&path)).ok());
+        let path = source.beside(&path);
+        let earlier = fs::read(&path).ok();
         replace(&path, document)?;
-        replace(&self.selection, text.as_bytes()).or_else(|error| {
-            earlier.map_or_else(|| Ok(fs::remove_file(&path)?), |earlier| replace(&path, &earlier))?;
-            Err(error)
-        })?;
-        anstream::eprintln!(
-            "pinned {}; next: review the changes, then `strait lock {}`",
-            path.display(),
-            self.selection.display()
-        );
+        if let Err(error) = replace(&self.selection, text.as_bytes()) {
+            // The selection still has the old hash, so the document is put back as it was.
+            match earlier {
+                Some(earlier) => replace(&path, &earlier)?,
+                None => fs::remove_file(&path)?,
+            }
+            return Err(error);
+        }
+        let next = format!("review the changes, then `strait lock {}`", self.selection.display());
+        anstream::eprintln!("pinned {}; next: {next}", path.display());
         Ok(())
     }
 }
 
-/// What a variable is called makes no difference to a route.
+fn print_operations(operations: &[&Accounted], verdict: &str) -> anyhow::Result<()> {
+    if !operations.is_empty() {
+        print(format_args!("\n{} {verdict}:", count(operations.len(), "operation")))?;
+    }
+    for each in operations {
+        let flags = if each.flags.is_empty() { String::new() } else { format!(" ({})", each.flags.join(", ")) };
+        print(format_args!("    {}{flags}", one_line(&each.operation)))?;
+    }
+    Ok(())
+}
+
+/// The operations of `these` that `those` lacks. Renaming a path's variable does not make a new operation.
 fn only_in<'a>(these: &'a [Accounted], those: &[Accounted]) -> Vec<&'a Accounted> {
     let route = |each: &Accounted| crate::text::without_variables(&each.operation, "{}");
     let known: std::collections::HashSet<_> = those.iter().map(route).collect();
@@ -149,12 +159,18 @@ fn only_in<'a>(these: &'a [Accounted], those: &[Accounted]) -> Vec<&'a Accounted
 /// Whether another selection in the folder pins this file, and would break if it changed.
 fn is_shared(source: &SelectionFile, document: &Path, hash: &str) -> bool {
     let real = |path: &Path| path.canonicalize().ok();
-    let pins = |path: PathBuf| {
-        let is_selection = path.extension().is_some_and(|end| end == "yaml" || end == "yml" || end == "json");
-        let is_other = is_selection && real(&path) != real(&source.path) && real(&path) != real(document);
-        let mut other = SelectionFile::open(is_other.then_some(&path)?).ok()?;
-        let spec = other.selection()?.0.spec;
-        (real(&other.beside(&spec.path))? == real(document)? && spec.sha256 != hash).then_some(())
-    };
-    fs::read_dir(source.beside(".".as_ref())).into_iter().flatten().flatten().any(|entry| pins(entry.path()).is_some())
+    let Some(document) = real(document) else { return false };
+    let Ok(folder) = fs::read_dir(source.beside(".".as_ref())) else { return false };
+    for path in folder.flatten().map(|entry| entry.path()) {
+        let may_be_selection = path.extension().is_some_and(|end| end == "yaml" || end == "yml" || end == "json");
+        if !may_be_selection || real(&path) == real(&source.path) || real(&path).as_ref() == Some(&document) {
+            continue;
+        }
+        let Ok(mut other) = SelectionFile::open(&path) else { continue };
+        let Some((Selection { spec, .. }, _)) = other.selection() else { continue };
+        if real(&other.beside(&spec.path)).as_ref() == Some(&document) && spec.sha256 != hash {
+            return true;
+        }
+    }
+    false
 }

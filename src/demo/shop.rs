@@ -38,38 +38,44 @@ pub fn router() -> Router {
         .route("/users", get(list_users))
         .route("/users/{user_id}", get(get_user).delete(delete_user))
         .route("/tenants/{tenant_id}", delete(delete_tenant))
-        .with_state(Shop(Arc::new(Mutex::new(Books { records: Records::sample(), refunds_by_key: HashMap::new() }))))
+        .with_state(SharedBooks(Arc::new(Mutex::new(Books {
+            records: Records::sample(),
+            refunds_by_key: HashMap::new(),
+        }))))
 }
 
 #[derive(Clone)]
-struct Shop(Arc<Mutex<Books>>);
+struct SharedBooks(Arc<Mutex<Books>>);
 
 struct Books {
     records: Records,
     refunds_by_key: HashMap<String, Refund>,
 }
 
-impl Shop {
+impl SharedBooks {
     fn books(&self) -> MutexGuard<'_, Books> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-struct Problem(StatusCode, String);
+struct ApiError {
+    status: StatusCode,
+    message: String,
+}
 
-impl Problem {
+impl ApiError {
     fn missing(kind: &str, id: &str) -> Self {
-        Self(StatusCode::NOT_FOUND, format!("There is no {kind} {id}."))
+        Self { status: StatusCode::NOT_FOUND, message: format!("There is no {kind} {id}.") }
     }
 
     fn invalid(message: impl Into<String>) -> Self {
-        Self(StatusCode::UNPROCESSABLE_ENTITY, message.into())
+        Self { status: StatusCode::UNPROCESSABLE_ENTITY, message: message.into() }
     }
 }
 
-impl IntoResponse for Problem {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        (self.0, Json(json!({"message": self.1}))).into_response()
+        (self.status, Json(json!({"message": self.message}))).into_response()
     }
 }
 
@@ -106,11 +112,11 @@ enum Sort {
 }
 
 async fn list_orders(
-    State(shop): State<Shop>,
+    State(shop): State<SharedBooks>,
     headers: HeaderMap,
     query: Result<Query<OrderQuery>, QueryRejection>,
-) -> Result<Json<Value>, Problem> {
-    let Query(query) = query.map_err(|rejection| Problem::invalid(rejection.body_text()))?;
+) -> Result<Json<Value>, ApiError> {
+    let Query(query) = query.map_err(|rejection| ApiError::invalid(rejection.body_text()))?;
     let books = shop.books();
     let mut orders: Vec<&Order> = (books.records.orders.iter())
         .filter(|order| listed(&headers, order.tenant_id))
@@ -125,7 +131,7 @@ async fn list_orders(
     }
     if let Some(after) = &query.after {
         let last = orders.iter().position(|order| order.id == *after);
-        orders.drain(..=last.ok_or_else(|| Problem::invalid("`after` is not a cursor of this list."))?);
+        orders.drain(..=last.ok_or_else(|| ApiError::invalid("`after` is not a cursor of this list."))?);
     }
     let limit = query.limit.unwrap_or(DEFAULT_PAGE).clamp(1, LARGEST_PAGE);
     let more = orders.len() > limit;
@@ -134,8 +140,8 @@ async fn list_orders(
     Ok(Json(json!({"data": orders, "next_cursor": next_cursor})))
 }
 
-async fn get_order(State(shop): State<Shop>, Path(id): Path<String>) -> Result<Json<Order>, Problem> {
-    shop.books().records.order(&id).cloned().map(Json).ok_or_else(|| Problem::missing("order", &id))
+async fn get_order(State(shop): State<SharedBooks>, Path(id): Path<String>) -> Result<Json<Order>, ApiError> {
+    shop.books().records.order(&id).cloned().map(Json).ok_or_else(|| ApiError::missing("order", &id))
 }
 
 #[derive(Deserialize)]
@@ -145,15 +151,15 @@ struct NewRefund {
 }
 
 async fn create_refund(
-    State(shop): State<Shop>,
+    State(shop): State<SharedBooks>,
     Path(order_id): Path<String>,
     headers: HeaderMap,
     body: Result<Json<NewRefund>, JsonRejection>,
-) -> Result<(StatusCode, Json<Refund>), Problem> {
+) -> Result<(StatusCode, Json<Refund>), ApiError> {
     let Json(NewRefund { amount_usd, card_note }) =
-        body.map_err(|rejection| Problem::invalid(rejection.body_text()))?;
+        body.map_err(|rejection| ApiError::invalid(rejection.body_text()))?;
     if amount_usd.as_f64().is_none_or(|amount| amount <= 0.0) {
-        return Err(Problem::invalid("`amount_usd` must be above zero."));
+        return Err(ApiError::invalid("`amount_usd` must be above zero."));
     }
     let mut books = shop.books();
     let key = headers.get("idempotency-key").and_then(|key| key.to_str().ok());
@@ -164,10 +170,13 @@ async fn create_refund(
         return if same {
             Ok((StatusCode::CREATED, Json(earlier.clone())))
         } else {
-            Err(Problem(StatusCode::CONFLICT, "This Idempotency-Key belongs to another refund.".into()))
+            Err(ApiError {
+                status: StatusCode::CONFLICT,
+                message: "This Idempotency-Key belongs to another refund.".into(),
+            })
         };
     }
-    let tenant_id = books.records.order(&order_id).ok_or_else(|| Problem::missing("order", &order_id))?.tenant_id;
+    let tenant_id = books.records.order(&order_id).ok_or_else(|| ApiError::missing("order", &order_id))?.tenant_id;
     let refund = Refund { id: books.records.next_refund_id(), order_id, tenant_id, amount_usd, card_note };
     books.records.refunds.push(refund.clone());
     if let Some(key) = key {
@@ -176,29 +185,29 @@ async fn create_refund(
     Ok((StatusCode::CREATED, Json(refund)))
 }
 
-async fn list_refunds(State(shop): State<Shop>, headers: HeaderMap) -> Json<Value> {
+async fn list_refunds(State(shop): State<SharedBooks>, headers: HeaderMap) -> Json<Value> {
     list(shop.books().records.refunds.iter().filter(|refund| listed(&headers, refund.tenant_id)))
 }
 
-async fn list_users(State(shop): State<Shop>, headers: HeaderMap) -> Json<Value> {
+async fn list_users(State(shop): State<SharedBooks>, headers: HeaderMap) -> Json<Value> {
     list(shop.books().records.users.iter().filter(|user| listed(&headers, user.tenant_id)))
 }
 
-async fn get_user(State(shop): State<Shop>, Path(id): Path<String>) -> Result<Json<User>, Problem> {
+async fn get_user(State(shop): State<SharedBooks>, Path(id): Path<String>) -> Result<Json<User>, ApiError> {
     let user = shop.books().records.users.iter().find(|user| user.id == id).cloned();
-    user.map(Json).ok_or_else(|| Problem::missing("user", &id))
+    user.map(Json).ok_or_else(|| ApiError::missing("user", &id))
 }
 
-async fn delete_user(State(shop): State<Shop>, Path(id): Path<String>) -> Result<StatusCode, Problem> {
+async fn delete_user(State(shop): State<SharedBooks>, Path(id): Path<String>) -> Result<StatusCode, ApiError> {
     let users = &mut shop.books().records.users;
-    users.remove(users.iter().position(|user| user.id == id).ok_or_else(|| Problem::missing("user", &id))?);
+    users.remove(users.iter().position(|user| user.id == id).ok_or_else(|| ApiError::missing("user", &id))?);
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn delete_tenant(State(shop): State<Shop>, Path(id): Path<String>) -> Result<StatusCode, Problem> {
+async fn delete_tenant(State(shop): State<SharedBooks>, Path(id): Path<String>) -> Result<StatusCode, ApiError> {
     let records = &mut shop.books().records;
     if !records.orders.iter().any(|order| order.tenant_id == id) {
-        return Err(Problem::missing("tenant", &id));
+        return Err(ApiError::missing("tenant", &id));
     }
     records.orders.retain(|order| order.tenant_id != id);
     records.refunds.retain(|refund| refund.tenant_id != id);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Shop;
+use super::served::Shop;
 use crate::{contract::Caller, mcp::Agent};
 
 type Say<'s> = &'s mut dyn FnMut(String) -> anyhow::Result<()>;
@@ -16,12 +16,8 @@ impl Visitor {
     /// `agrees` is what they say to a confirmation, if their client can ask.
     async fn arrive(shop: &Shop, label: &str, scope: &str, agrees: Option<bool>) -> anyhow::Result<Self> {
         let (subject, tenant) = label.split_once('@').unwrap_or_default();
-        let caller = Caller::new(
-            None,
-            Some(subject),
-            [scope.into()].into(),
-            [("tenant".into(), tenant.into())].into_iter().collect(),
-        );
+        let claims = [("tenant".into(), tenant.into())].into_iter().collect();
+        let caller = Caller::new(None, Some(subject), [scope.into()].into(), claims);
         Ok(Self { agent: Agent::connect(shop.server(caller), agrees).await?, label: label.into() })
     }
 
@@ -34,20 +30,18 @@ impl Visitor {
     async fn call(&self, say: Say<'_>, tool: &str, arguments: Value) -> anyhow::Result<()> {
         say(format!("  > {}: {tool} {arguments}", self.label))?;
         let envelope = self.agent.call(tool, arguments.as_object().cloned().unwrap_or_default()).await?;
-        self.agent
-            .questions()
-            .iter()
-            .try_for_each(|question| say(format!("  ? {}", crate::text::one_line(question))))?;
+        for question in self.agent.questions() {
+            say(format!("  ? {}", crate::text::one_line(&question)))?;
+        }
         let Some(envelope) = envelope else { return say("  < unknown tool".into()) };
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let (error, meta) = (&envelope["error"], &envelope["meta"]);
-        let write = meta
-            .get("write_id")
-            .map(|id| format!("  (write {:.8}{})", text(id), if meta["replayed"] == true { ", replayed" } else { "" }));
-        say(match error.is_null() {
-            true => format!("  < {}{}", envelope["data"], write.unwrap_or_default()),
-            false => format!("  < {}: {}", text(&error["code"]), text(&error["message"])),
-        })
+        if !error.is_null() {
+            return say(format!("  < {}: {}", text(&error["code"]), text(&error["message"])));
+        }
+        let replayed = if meta["replayed"] == true { ", replayed" } else { "" };
+        let write = meta.get("write_id").map(|id| format!("  (write {:.8}{replayed})", text(id)));
+        say(format!("  < {}{}", envelope["data"], write.unwrap_or_default()))
     }
 }
 

@@ -4,13 +4,13 @@ use indexmap::IndexMap;
 use semver::Version;
 use serde::Serialize;
 
-use super::report::markdown_text;
+use super::escape::markdown_text;
 use crate::{contract::lock::Lock, text::escape_invisible};
 
 /// Stands for the tool in a change to the whole selection.
 pub const EVERY_TOOL: &str = "*";
 
-/// From the most to the least urgent.
+/// The kind of a change, from the most to the least urgent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Class {
@@ -63,25 +63,33 @@ impl Diff {
 
     /// Why this cannot be locked as it is: each breaking change that no new major version announces.
     pub fn unannounced(&self, new: &Lock) -> Vec<String> {
-        let late = self
-            .versions
-            .iter()
-            .filter(|need| need.needs.major > need.locked.major && need.now.major < need.needs.major);
-        let gone = self.by_tool().into_keys().filter(|tool| *tool != EVERY_TOOL && !new.tools.contains_key(*tool));
-        late.map(|need| format!("{} needs `version: {}`", need.tool, need.needs))
-            .chain(gone.map(|tool| format!("{tool} is gone")))
-            .collect()
+        let mut faults = Vec::new();
+        for need in &self.versions {
+            if need.needs.major > need.locked.major && need.now.major < need.needs.major {
+                faults.push(format!("{} needs `version: {}`", need.tool, need.needs));
+            }
+        }
+        for tool in self.by_tool().into_keys() {
+            if tool != EVERY_TOOL && !new.tools.contains_key(tool) {
+                faults.push(format!("{tool} is gone"));
+            }
+        }
+        faults
     }
 
     pub fn by_tool(&self) -> IndexMap<&str, Vec<&Change>> {
         let mut tools = IndexMap::<_, Vec<_>>::new();
-        self.changes.iter().for_each(|change| tools.entry(change.tool.as_str()).or_default().push(change));
+        for change in &self.changes {
+            tools.entry(change.tool.as_str()).or_default().push(change);
+        }
         tools
     }
 
     fn heading(&self, tool: &str) -> String {
+        if tool == EVERY_TOOL {
+            return "The whole selection".into();
+        }
         match self.versions.iter().find(|need| need.tool == tool) {
-            _ if tool == EVERY_TOOL => "The whole selection".into(),
             Some(need) if need.now < need.needs => format!("{tool} {} (needs {})", need.now, need.needs),
             Some(need) => format!("{tool} {}", need.now),
             None => escape_invisible(tool),

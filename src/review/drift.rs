@@ -7,15 +7,16 @@ use crate::{
     author::load::SelectionFile,
     author::pin,
     contract::{Catalog, Dialect},
-    selection::{At, Code, Severity, Site},
+    selection::{At, Code, Selection, Severity, Site},
     text::sha256,
 };
 
-fn note(source: &mut SelectionFile, diff: &Diff, code: Code, what: &str, fix: &str) {
+/// Adds a diagnostic for each changed tool, which names its first three changes.
+fn add_changes(source: &mut SelectionFile, diff: &Diff, code: Code, what: &str, fix: &str) {
     for (tool, changes) in diff.by_tool() {
-        let first: IndexSet<_> = changes.iter().map(|change| change.what.as_str()).collect();
-        let more = if first.len() > 3 { format!("; and {} more", first.len() - 3) } else { String::new() };
-        let first = Vec::from_iter(first.into_iter().take(3)).join("; ");
+        let distinct: IndexSet<_> = changes.iter().map(|change| change.what.as_str()).collect();
+        let more = if distinct.len() > 3 { format!("; and {} more", distinct.len() - 3) } else { String::new() };
+        let first = Vec::from_iter(distinct.into_iter().take(3)).join("; ");
         let (at, name) = if tool == EVERY_TOOL {
             (At::top("name"), "the selection".into())
         } else {
@@ -40,7 +41,7 @@ pub fn check_locked(source: &mut SelectionFile, catalog: &Catalog) -> Option<Str
         }
     };
     let now = Lock::in_format(locked.format, catalog, &source.text);
-    // The gate does not rest on the diff's having seen everything.
+    // The locks themselves are compared, so that a change which the diff misses is still refused.
     if now != locked {
         let diff = diff(&locked, &now);
         if diff.changes.is_empty() {
@@ -48,7 +49,7 @@ pub fn check_locked(source: &mut SelectionFile, catalog: &Catalog) -> Option<Str
             refuse(source, "the lock is written differently now".into(), fix);
         }
         let fix = "review `strait diff`, then run `strait lock`";
-        note(source, &diff, Code::LockMismatch, "differs from its lock", fix);
+        add_changes(source, &diff, Code::LockMismatch, "differs from its lock", fix);
     }
     locked.format_note(&path)
 }
@@ -57,51 +58,47 @@ fn refuse(source: &mut SelectionFile, message: String, fix: &str) {
     source.diagnostics.add_key(Code::LockMismatch, &At::top("name"), message, fix);
 }
 
+/// Fetches `spec.url`, and makes each change in it that affects a tool an error.
 pub async fn check_live(source: &mut SelectionFile, catalog: &Catalog) {
     const UPDATE: &str = "run `strait update` to see the whole effect";
-    let (Some((selection, _)), at) = (source.selection(), At::top("spec").key("url")) else { return };
+    let Some((selection, _)) = source.selection() else { return };
+    let at = At::top("spec").key("url");
     let Some(url) = selection.spec.url.as_deref().filter(|url| pin::web_address(url).is_some()) else {
-        return source.diagnostics.add_key(
-            Code::MissingKey,
-            &at,
-            "nothing says where the live document is",
-            "add `spec.url`, with its HTTP or HTTPS address",
-        );
+        let fix = "add `spec.url`, with its HTTP or HTTPS address";
+        return source.diagnostics.add_key(Code::MissingKey, &at, "nothing says where the live document is", fix);
     };
     let live = match pin::gather(url, None, selection.spec.auth.as_ref()).await {
         Ok(live) if sha256(&live.bytes).eq_ignore_ascii_case(selection.spec.sha256.trim()) => return,
         Ok(live) => live,
         Err(error) => {
-            return source.diagnostics.add(
-                Code::UnreadableFile,
-                &at,
-                format!("{error:#}"),
-                "check `spec.url` and `spec.auth`",
-            );
+            let fix = "check `spec.url` and `spec.auth`";
+            return source.diagnostics.add(Code::UnreadableFile, &at, format!("{error:#}"), fix);
         }
     };
-    let (mut trial, errors) = (source.on_trial(live.bytes), source.diagnostics.errors());
+    let errors_before = source.diagnostics.errors();
+    let mut trial = source.on_trial(live.bytes);
     if let Some(now) = trial.compile(Dialect::Mcp) {
         let diff = diff(&Lock::new(catalog, &source.text), &Lock::new(&now, &source.text));
-        note(source, &diff, Code::LiveChange, "has changed in the live document", UPDATE);
+        add_changes(source, &diff, Code::LiveChange, "has changed in the live document", UPDATE);
     }
     for fault in trial.diagnostics.0.iter().filter(|each| each.code.severity() == Severity::Error) {
         let (Site::Key(place) | Site::Value(place) | Site::Part(place, _)) = &fault.site else { continue };
-        let uses = |(name, tool): &(&String, &crate::selection::Tool)| match &place.0[..] {
-            [block, own, ..] if block == "tools" => own == *name,
-            [block, lookup, ..] if block == "lookups" => tool.lookups.contains(lookup),
-            _ => true,
-        };
-        let tools: Vec<_> = selection.tools.iter().filter(uses).map(|(name, _)| format!("`{name}`")).collect();
-        let message = format!("{} would not compile with the live document: {}", tools.join(", "), fault.message);
+        let tools = tools_that_use(&selection, place).join(", ");
+        let message = format!("{tools} would not compile with the live document: {}", fault.message);
         source.diagnostics.push(Code::LiveChange, fault.site.clone(), message, UPDATE.into());
     }
-    if source.diagnostics.errors() == errors {
-        source.diagnostics.add(
-            Code::LiveDrift,
-            &at,
-            "the live document has changed, though in nothing that the tools use",
-            "`strait update` pins it",
-        );
+    if source.diagnostics.errors() == errors_before {
+        let message = "the live document has changed, though in nothing that the tools use";
+        source.diagnostics.add(Code::LiveDrift, &at, message, "`strait update` pins it");
     }
+}
+
+/// The quoted names of the tools that depend on this part of the selection.
+fn tools_that_use(selection: &Selection, place: &At) -> Vec<String> {
+    let users = selection.tools.iter().filter(|(name, tool)| match &place.0[..] {
+        [block, own, ..] if block == "tools" => own == *name,
+        [block, lookup, ..] if block == "lookups" => tool.lookups.contains(lookup),
+        _ => true,
+    });
+    users.map(|(name, _)| format!("`{name}`")).collect()
 }

@@ -66,9 +66,14 @@ impl Lock {
         Some(format!("note: {path} has format {format}, which does not cover {gaps}; `strait lock` upgrades it"))
     }
 
+    /// The lock lies beside the selection, or beside its target if the selection is a link.
     pub fn path_of(selection: &Path) -> PathBuf {
-        let real = selection.is_symlink().then(|| selection.canonicalize().ok()).flatten();
-        real.as_deref().unwrap_or(selection).with_extension("lock")
+        if selection.is_symlink()
+            && let Ok(real) = selection.canonicalize()
+        {
+            return real.with_extension("lock");
+        }
+        selection.with_extension("lock")
     }
 
     /// None if there is no such file.

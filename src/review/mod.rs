@@ -3,6 +3,8 @@
 mod change;
 mod diff;
 mod drift;
+mod escape;
+mod flags;
 mod inventory;
 mod lock;
 mod masking;

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+/// How a test case ended. `NotDerived` means that Strait could not make the case.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
@@ -10,6 +11,7 @@ pub enum Verdict {
     NotDerived,
 }
 
+/// One test case, and its result.
 #[derive(Serialize)]
 pub struct Tested {
     pub tool: String,

@@ -28,7 +28,7 @@ pub fn compare(notes: &mut Notes, old: &LockedOutput, new: &LockedOutput) {
         notes.add(&[Authority], format!("the withholding of {} is gone", shown(path)));
     }
     for path in new.withheld.difference(withheld) {
-        // A listed field that is now withheld is reported as gone. Of one that was not listed, this is the only word.
+        // A listed field is reported as gone elsewhere. An unlisted one is reported only here, so here it is breaking.
         let class = if may_be_unlisted(fields, path) { Breaking } else { Compatible };
         notes.add(&[class], format!("the withholding of {} is new", shown(path)));
     }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{
     notes::{Notes, either},
-    schema::{list, resolve, types},
+    schema::{branches, resolve, types},
 };
 use crate::{
     contract::{
@@ -106,7 +106,7 @@ fn fixed_value<'t>(tool: &'t LockedTool, place: &str) -> Option<&'t Value> {
     }
 }
 
-/// Compares where two inputs take text. Where none is taken, `"5"` is read as `5`, so the same call has other arguments.
+/// Compares where two inputs take text. Elsewhere `"5"` is read as `5`, so the same call has other arguments.
 struct TextReading<'t> {
     old_input: &'t Value,
     new_input: &'t Value,
@@ -148,8 +148,8 @@ impl<'t> TextReading<'t> {
 /// The branches of a union, or else the schema itself.
 fn forms<'v>(input: &'v Value, schema: &'v Value) -> Vec<&'v Value> {
     let schema = resolve(input, schema);
-    match schema.get("anyOf").or(schema.get("oneOf")) {
-        Some(branches) => list(branches).iter().map(|branch| resolve(input, branch)).collect(),
+    match branches(schema) {
+        Some(branches) => branches.iter().map(|branch| resolve(input, branch)).collect(),
         None => vec![schema],
     }
 }

@@ -40,7 +40,7 @@ impl<'l> Side<'l> {
         }
     }
 
-    /// As much of the other side's check as this side meets with none: its shape, and the fields that are always sent.
+    /// Stands in for a check that only the other side has: its shape, requiring only the fields that are always sent.
     fn implied_check(&self, place: &str, check: &Value) -> Value {
         let is_sent = |field: &&Value| self.always_sends(&format!("{place}.{}", field.as_str().unwrap_or_default()));
         let shape = ["type", "properties", "items", "additionalProperties", "description"];

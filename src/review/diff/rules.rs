@@ -14,26 +14,26 @@ use crate::{
 /// What a rule of either kind does.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(untagged)]
-enum Effect<'r> {
+enum RuleEffect<'r> {
     Allows(&'r str),
     GivesCode(&'r str, ErrorCode),
 }
 
 #[derive(PartialEq)]
 struct Rule<'r> {
-    effect: Effect<'r>,
+    effect: RuleEffect<'r>,
     message: Option<&'r str>,
 }
 
 impl<'r> Rule<'r> {
     fn of_allow(rule: &'r LockedRule) -> Self {
         let LockedRule { condition, otherwise } = rule;
-        Self { effect: Effect::Allows(condition), message: otherwise.as_deref() }
+        Self { effect: RuleEffect::Allows(condition), message: otherwise.as_deref() }
     }
 
     fn of_error(rule: &'r LockedErrorRule) -> Self {
         let LockedErrorRule { condition, code, message } = rule;
-        Self { effect: Effect::GivesCode(condition, *code), message: message.as_deref() }
+        Self { effect: RuleEffect::GivesCode(condition, *code), message: message.as_deref() }
     }
 }
 
@@ -59,7 +59,7 @@ pub fn compare_errors(notes: &mut Notes, old: &[LockedErrorRule], new: &[LockedE
     compare_messages(notes, "the error rule", &old, &new);
 }
 
-fn effects<'r>(rules: &[Rule<'r>]) -> Vec<Effect<'r>> {
+fn effects<'r>(rules: &[Rule<'r>]) -> Vec<RuleEffect<'r>> {
     rules.iter().map(|rule| rule.effect).collect()
 }
 
@@ -74,7 +74,7 @@ fn is_reordered(old: &[Rule<'_>], new: &[Rule<'_>]) -> bool {
 fn compare_messages(notes: &mut Notes, noun: &str, old: &[Rule<'_>], new: &[Rule<'_>]) {
     for rule in new.iter().filter(|rule| !old.contains(rule)) {
         if let Some(earlier) = old.iter().find(|earlier| earlier.effect == rule.effect) {
-            let (Effect::Allows(condition) | Effect::GivesCode(condition, _)) = rule.effect;
+            let (RuleEffect::Allows(condition) | RuleEffect::GivesCode(condition, _)) = rule.effect;
             let name = format!("the message of {noun} {}", shown(&condition));
             notes.setting(&name, &earlier.message, &rule.message, WORDS);
         }

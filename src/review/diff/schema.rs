@@ -11,16 +11,34 @@ use crate::{
     review::change::Class::{Authority, Breaking},
 };
 
-/// Each limit, the types that it applies to, and whether a greater number takes more.
-const LIMITS: [(&str, Types, bool); 6] = [
-    ("minLength", Types::STRING, false),
-    ("maxLength", Types::STRING, true),
-    ("minItems", Types::ARRAY, false),
-    ("maxItems", Types::ARRAY, true),
-    ("minProperties", Types::OBJECT, false),
-    ("maxProperties", Types::OBJECT, true),
+/// Which end of a range a keyword sets. A greater upper end takes more, and a greater lower end takes less.
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    Lower,
+    Upper,
+}
+
+/// Each limit on a size, and the types that it applies to.
+const LIMITS: [(&str, Types, End); 6] = [
+    ("minLength", Types::STRING, End::Lower),
+    ("maxLength", Types::STRING, End::Upper),
+    ("minItems", Types::ARRAY, End::Lower),
+    ("maxItems", Types::ARRAY, End::Upper),
+    ("minProperties", Types::OBJECT, End::Lower),
+    ("maxProperties", Types::OBJECT, End::Upper),
 ];
-const BOUNDS: [(&str, &str, bool); 2] = [("minimum", "exclusiveMinimum", false), ("maximum", "exclusiveMaximum", true)];
+
+/// The keywords that bound a number at one end.
+struct Bound {
+    inclusive: &'static str,
+    exclusive: &'static str,
+    end: End,
+}
+
+const BOUNDS: [Bound; 2] = [
+    Bound { inclusive: "minimum", exclusive: "exclusiveMinimum", end: End::Lower },
+    Bound { inclusive: "maximum", exclusive: "exclusiveMaximum", end: End::Upper },
+];
 const CONSTRAINTS: [(&str, Types); 6] = [
     ("pattern", Types::STRING),
     ("format", Types::STRING),
@@ -31,26 +49,13 @@ const CONSTRAINTS: [(&str, Types); 6] = [
 ];
 
 /// The keywords that are compared, beside those of the three tables above.
-const OTHER_KEYWORDS: [&str; 13] = [
-    "$ref",
-    "$defs",
-    "description",
-    "remark",
-    "type",
-    "enum",
-    "anyOf",
-    "oneOf",
-    "allOf",
-    "items",
-    "properties",
-    "required",
-    "additionalProperties",
-];
+const OTHER_KEYWORDS: &str =
+    "$ref $defs description remark type enum anyOf oneOf allOf items properties required additionalProperties";
 
 fn is_known_keyword(key: &str) -> bool {
-    OTHER_KEYWORDS.contains(&key)
+    OTHER_KEYWORDS.split(' ').any(|known| known == key)
         || LIMITS.iter().any(|(known, ..)| *known == key)
-        || BOUNDS.iter().any(|(inclusive, exclusive, _)| *inclusive == key || *exclusive == key)
+        || BOUNDS.iter().any(|bound| bound.inclusive == key || bound.exclusive == key)
         || CONSTRAINTS.iter().any(|(known, _)| *known == key)
 }
 
@@ -76,6 +81,7 @@ pub fn compare(notes: &mut Notes, name: &str, old: &Value, new: &Value) {
     Walk { roots: [old, new], notes, seen: HashSet::new() }.schemas(name, [old, new]);
 }
 
+/// The old schema, and the new.
 type Pair<'v> = [&'v Value; 2];
 type Seen = HashSet<[*const Value; 2]>;
 
@@ -87,8 +93,10 @@ struct Walk<'v, 'n> {
 }
 
 pub fn types(schema: &Value) -> Types {
+    if schema == false {
+        return Types::NONE;
+    }
     match &schema["type"] {
-        _ if schema == false => Types::NONE,
         Value::String(name) => Types::named(name).unwrap_or_default(),
         Value::Array(names) => {
             names.iter().filter_map(|name| Types::named(name.as_str()?)).fold(Types::NONE, |all, one| all | one)
@@ -102,20 +110,38 @@ fn is_range(rule: &Value) -> bool {
     rule.as_object().is_some_and(|rule| rule.len() == 2) && rule["minimum"].is_i64() && rule["maximum"].is_i64()
 }
 
-/// How far numbers may go in one direction, in an order where more takes more, and the keyword that says so.
-fn reach(schema: &Value, (inclusive, exclusive, upward): (&str, &str, bool)) -> ((f64, i128, bool), Value) {
-    let ranges = list(&schema["allOf"]).iter().filter(|rule| is_range(rule));
-    let stated = ranges.chain([schema]).flat_map(|each| [(inclusive, &each[inclusive]), (exclusive, &each[exclusive])]);
-    let measured = stated.filter_map(|(keyword, value)| {
-        let (sign, number) = (if upward { 1 } else { -1 }, value.as_number()?);
-        let rough = number.as_f64()?;
-        let exact = number.as_i128().unwrap_or(rough as i128);
-        Some((
-            (rough * f64::from(sign), exact.saturating_mul(sign.into()), keyword == inclusive),
-            json!({keyword: value}),
-        ))
-    });
-    measured.fold(((f64::INFINITY, 0, true), "none".into()), |least, each| if each.0 < least.0 { each } else { least })
+/// How far numbers may go towards one end. A greater reach takes more, and the fields are compared in order.
+#[derive(PartialEq, PartialOrd)]
+struct Reach {
+    rough: f64,
+    /// Tells apart large integers that round to the same float.
+    exact: i128,
+    is_inclusive: bool,
+}
+
+/// The tightest bound that a schema has at one end, and the keyword that sets it.
+fn tightest(schema: &Value, bound: &Bound) -> (Reach, Value) {
+    let sign: i8 = if bound.end == End::Upper { 1 } else { -1 };
+    let mut least = Reach { rough: f64::INFINITY, exact: 0, is_inclusive: true };
+    let mut written = json!("none");
+    for rule in list(&schema["allOf"]).iter().filter(|rule| is_range(rule)).chain([schema]) {
+        for keyword in [bound.inclusive, bound.exclusive] {
+            let Some(number) = rule[keyword].as_number() else { continue };
+            let Some(rough) = number.as_f64() else { continue };
+            let exact = number.as_i128().unwrap_or(rough as i128).saturating_mul(sign.into());
+            let reach = Reach { rough: rough * f64::from(sign), exact, is_inclusive: keyword == bound.inclusive };
+            if reach < least {
+                least = reach;
+                written = json!({keyword: number});
+            }
+        }
+    }
+    (least, written)
+}
+
+/// The branches of a union.
+pub fn branches(schema: &Value) -> Option<&[Value]> {
+    schema.get("anyOf").or(schema.get("oneOf")).map(list)
 }
 
 impl<'v> Walk<'v, '_> {
@@ -139,11 +165,16 @@ impl<'v> Walk<'v, '_> {
 
     /// Those of each side that the other has no equal of.
     fn unmatched(&self, old: Vec<&'v Value>, mut new: Vec<&'v Value>) -> [Vec<&'v Value>; 2] {
-        let is_left = |old: &&'v Value| {
-            new.iter().position(|new| self.same([old, new], &mut Seen::new())).map(|at| new.remove(at)).is_none()
-        };
-        let old = old.into_iter().filter(is_left).collect();
-        [old, new]
+        let mut only_old = Vec::new();
+        for schema in old {
+            match new.iter().position(|other| self.same([schema, other], &mut Seen::new())) {
+                Some(at) => {
+                    new.remove(at);
+                }
+                None => only_old.push(schema),
+            }
+        }
+        [only_old, new]
     }
 
     fn schemas(&mut self, name: &str, pair: Pair<'v>) {
@@ -160,21 +191,23 @@ impl<'v> Walk<'v, '_> {
                 self.notes.add(BOTH, format!("`{key}` of {it}, which is no keyword that Strait compares, differs"));
             }
         }
-        if pair.iter().any(|schema| schema.get("anyOf").or(schema.get("oneOf")).is_some()) {
+        if pair.iter().any(|schema| branches(schema).is_some()) {
             return self.union(name, &it, pair);
         }
         let (before, after) = (types(old), types(new));
-        for (class, less, more) in [(Breaking, after, before), (Authority, before, after)] {
-            if !less.has(more) {
-                let [before, after] = [before, after]
-                    .map(|types| if types == Types::NONE { "nothing".into() } else { types.to_string() });
-                self.notes.add(&[class], format!("{it} takes {after}, and took {before}"));
-            }
+        let named = |types: Types| if types == Types::NONE { "nothing".into() } else { types.to_string() };
+        let sentence = || format!("{it} takes {}, and took {}", named(after), named(before));
+        if !after.has(before) {
+            self.notes.add(&[Breaking], sentence());
+        }
+        if !before.has(after) {
+            self.notes.add(&[Authority], sentence());
         }
         if pair.iter().any(|schema| schema["enum"].is_array()) {
             return self.values(&it, pair);
         }
         self.limits(&it, pair, before & after);
+        self.constraints(&it, pair, before & after);
         if (before & after).has(Types::ARRAY) {
             self.schemas(&format!("{name}[]"), pair.map(|schema| &schema["items"]));
         }
@@ -184,20 +217,19 @@ impl<'v> Walk<'v, '_> {
     }
 
     fn union(&mut self, name: &str, it: &str, pair: Pair<'v>) {
-        let [old, new] = pair.map(|schema| match schema.get("anyOf").or(schema.get("oneOf")) {
-            Some(branches) => list(branches).iter().collect(),
-            None => vec![schema],
-        });
-        let ([old, new], count) = (self.unmatched(old, new), self.notes.all.len());
-
-        old.iter().zip(&new).for_each(|(old, new)| self.schemas(name, [old, new]));
+        let [old, new] = pair.map(|schema| branches(schema).map_or_else(|| vec![schema], Vec::from_iter));
+        let [old, new] = self.unmatched(old, new);
+        let earlier_notes = self.notes.all.len();
+        for (old, new) in old.iter().zip(&new) {
+            self.schemas(name, [old, new]);
+        }
         if old.len() != new.len() {
             let (class, what) = if old.len() > new.len() { (Breaking, "fewer") } else { (Authority, "more") };
             self.notes.add(&[class], format!("{it} takes {what} forms"));
         }
         // Where exactly one branch must fit, a wider branch can refuse a value, and a narrower one admit it.
         let [was_exclusive, is_exclusive] = pair.map(|schema| schema.get("oneOf").is_some());
-        let has_changed = self.notes.all[count..].iter().any(|note| BOTH.contains(&note.class));
+        let has_changed = self.notes.all[earlier_notes..].iter().any(|note| BOTH.contains(&note.class));
         if was_exclusive != is_exclusive || (is_exclusive && has_changed) {
             self.notes.add(BOTH, format!("other values may fit exactly one form of {it}"));
         }
@@ -210,48 +242,60 @@ impl<'v> Walk<'v, '_> {
                 .ok()
         });
         let takes = |side: usize, value: &Value| checks[side].as_ref().map(|check| check.is_valid(value));
-        for (side, class, verb) in [(0, Breaking, "no longer"), (1, Authority, "now also")] {
-            let is_only_here =
-                |value: &&Value| takes(side, value) != Some(false) && takes(1 - side, value) != Some(true);
-            match pair[side]["enum"]
-                .as_array()
-                .map(|values| values.iter().filter(is_only_here).cloned().collect::<Vec<_>>())
-            {
-                Some(values) if values.is_empty() => {}
-                Some(values) => self.notes.add(&[class], format!("{it} {verb} takes {}", shown(&values))),
-                None => self
-                    .notes
-                    .add(&[class], format!("{it} {verb} takes values beyond {}", shown(&pair[1 - side]["enum"]))),
+        for (this, other, class, verb) in [(0, 1, Breaking, "no longer"), (1, 0, Authority, "now also")] {
+            let Some(values) = pair[this]["enum"].as_array() else {
+                self.notes.add(&[class], format!("{it} {verb} takes values beyond {}", shown(&pair[other]["enum"])));
+                continue;
+            };
+            let is_only_here = |value: &&Value| takes(this, value) != Some(false) && takes(other, value) != Some(true);
+            let only_here = Vec::from_iter(values.iter().filter(is_only_here));
+            if !only_here.is_empty() {
+                self.notes.add(&[class], format!("{it} {verb} takes {}", shown(&only_here)));
             }
         }
     }
 
+    /// Compares sizes and the bounds of numbers, for the types that both sides take.
     fn limits(&mut self, it: &str, pair @ [old, new]: Pair<'v>, common: Types) {
-        for (key, _, upward) in LIMITS.into_iter().filter(|(_, types, _)| common.meets(*types)) {
-            let [before, after] = pair.map(|schema| schema[key].as_u64().unwrap_or(if upward { u64::MAX } else { 0 }));
-            let class = if (after > before) == upward { Authority } else { Breaking };
+        for (key, _, end) in LIMITS.into_iter().filter(|(_, types, _)| common.meets(*types)) {
+            let no_limit = if end == End::Upper { u64::MAX } else { 0 };
+            let [before, after] = pair.map(|schema| schema[key].as_u64().unwrap_or(no_limit));
+            let takes_more = if end == End::Upper { after > before } else { after <= before };
+            let class = if takes_more { Authority } else { Breaking };
             self.notes.setting(&format!("`{key}` of {it}"), &old[key], &new[key], Classes::always(&[class]));
         }
-        for bound in BOUNDS.into_iter().filter(|_| common.meets(Types::NUMBER)) {
-            let [before, after] = pair.map(|schema| reach(schema, bound));
-            if before.0 != after.0 {
-                let class = if after.0 > before.0 { Authority } else { Breaking };
-                self.notes.add(&[class], changed(&format!("the bound of {it}"), &before.1, &after.1));
+        if !common.meets(Types::NUMBER) {
+            return;
+        }
+        for bound in &BOUNDS {
+            let (before, old_keyword) = tightest(old, bound);
+            let (after, new_keyword) = tightest(new, bound);
+            if before != after {
+                let class = if after > before { Authority } else { Breaking };
+                self.notes.add(&[class], changed(&format!("the bound of {it}"), &old_keyword, &new_keyword));
             }
         }
-        for (key, types) in CONSTRAINTS.into_iter().filter(|(_, types)| common.meets(*types)) {
-            if !self.same([&old[key], &new[key]], &mut Seen::new()) {
-                match key.starts_with("prefix") || types == Types::OBJECT {
-                    true => self.notes.add(BOTH, format!("`{key}` of {it} changed")),
-                    false => self.notes.setting(&format!("`{key}` of {it}"), &old[key], &new[key], GUARD),
-                }
+    }
+
+    /// Compares the keywords whose values have no order, such as `pattern`.
+    fn constraints(&mut self, it: &str, pair @ [old, new]: Pair<'v>, common: Types) {
+        for (key, types) in CONSTRAINTS {
+            if !common.meets(types) || self.same([&old[key], &new[key]], &mut Seen::new()) {
+                continue;
+            }
+            if key == "prefixItems" || key == "patternProperties" {
+                self.notes.add(BOTH, format!("`{key}` of {it} changed"));
+            } else {
+                self.notes.setting(&format!("`{key}` of {it}"), &old[key], &new[key], GUARD);
             }
         }
         let [old, new] = pair.map(|schema| list(&schema["allOf"]).iter().filter(|rule| !is_range(rule)).collect());
-        for (rules, (class, verdict)) in self.unmatched(old, new).iter().zip([(Authority, "gone"), (Breaking, "new")]) {
-            rules
-                .iter()
-                .for_each(|rule| self.notes.add(&[class], format!("a rule on {it} is {verdict}: {}", shown(rule))));
+        let [gone, added] = self.unmatched(old, new);
+        for rule in gone {
+            self.notes.add(&[Authority], format!("a rule on {it} is gone: {}", shown(rule)));
+        }
+        for rule in added {
+            self.notes.add(&[Breaking], format!("a rule on {it} is new: {}", shown(rule)));
         }
     }
 
@@ -261,24 +305,26 @@ impl<'v> Walk<'v, '_> {
         let [was_open, is_open] =
             pair.map(|schema| schema["additionalProperties"] != false || schema.get("patternProperties").is_some());
         for (key, before, after) in pairs(&old["properties"], &new["properties"]) {
-            match (before, after) {
-                // In an open object, a declared field is the more limited one.
-                (Value::Null, _) => self
-                    .notes
-                    .add(if was_open { BOTH } else { &[Authority] }, format!("{noun} `{}` is new", child(key))),
-                (_, Value::Null) => {
-                    self.notes.add(if is_open { BOTH } else { &[Breaking] }, format!("{noun} `{}` is gone", child(key)))
-                }
-                _ => self.schemas(&child(key), [before, after]),
+            // An open object takes any value for an undeclared field, so there a declaration also refuses values.
+            if before.is_null() {
+                self.notes.add(if was_open { BOTH } else { &[Authority] }, format!("{noun} `{}` is new", child(key)));
+            } else if after.is_null() {
+                self.notes.add(if is_open { BOTH } else { &[Breaking] }, format!("{noun} `{}` is gone", child(key)));
+            } else {
+                self.schemas(&child(key), [before, after]);
             }
         }
-        for (these, those, class, verdict) in [(new, old, Breaking, "now"), (old, new, Authority, "no longer")] {
-            let only_here = list(&these["required"]).iter().filter(|key| !list(&those["required"]).contains(key));
-            for key in only_here.filter_map(Value::as_str).filter(|key| is_open || new["properties"].get(key).is_some())
-            {
-                self.notes.add(&[class], format!("{noun} `{}` is {verdict} required", child(key)));
-            }
+        let is_taken = |key: &&str| is_open || new["properties"].get(key).is_some();
+        for key in required_only_by(new, old).filter(is_taken) {
+            self.notes.add(&[Breaking], format!("{noun} `{}` is now required", child(key)));
+        }
+        for key in required_only_by(old, new).filter(is_taken) {
+            self.notes.add(&[Authority], format!("{noun} `{}` is no longer required", child(key)));
         }
         self.schemas(&child("*"), pair.map(|schema| &schema["additionalProperties"]));
     }
+}
+
+fn required_only_by<'v>(this: &'v Value, other: &'v Value) -> impl Iterator<Item = &'v str> {
+    list(&this["required"]).iter().filter(|key| !list(&other["required"]).contains(key)).filter_map(Value::as_str)
 }

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// An expression of a kind that all tools can share.
-struct Shared<'t> {
+struct SharedExpression<'t> {
     noun: &'static str,
     source: &'t str,
 }
@@ -25,7 +25,7 @@ pub fn find(notes: &mut Notes, old: &LockedTool, new: &LockedTool) {
     if old.input == new.input {
         return;
     }
-    for Shared { noun, source } in shared_expressions(new) {
+    for SharedExpression { noun, source } in shared_expressions(new) {
         for path in arguments_read(source) {
             let Some(lost) = lost_part(&old.input, &new.input, &path) else { continue };
             let name = lost.join(".");
@@ -33,29 +33,27 @@ pub fn find(notes: &mut Notes, old: &LockedTool, new: &LockedTool) {
                 Some(new_name) => format!("is now called `{new_name}`"),
                 None => "the tool no longer takes".into(),
             };
-            let source = shown(&source);
-            notes.add(
-                &[Authority],
-                format!("{noun} {source} is now void for `{name}`: it reads `args.{name}`, which {fate}"),
-            );
+            let why = format!("it reads `args.{name}`, which {fate}");
+            notes.add(&[Authority], format!("{noun} {} is now void for `{name}`: {why}", shown(&source)));
         }
     }
 }
 
-fn shared_expressions(tool: &LockedTool) -> Vec<Shared<'_>> {
+fn shared_expressions(tool: &LockedTool) -> Vec<SharedExpression<'_>> {
     let mut found: Vec<_> =
-        tool.allow.iter().map(|rule| Shared { noun: "the rule", source: &rule.condition }).collect();
-    let (mut fills, mut errors) = (Vec::from_iter(tool.request.fills.values()), Vec::from_iter(&tool.errors));
+        tool.allow.iter().map(|rule| SharedExpression { noun: "the rule", source: &rule.condition }).collect();
+    let mut fills = Vec::from_iter(tool.request.fills.values());
+    let mut errors = Vec::from_iter(&tool.errors);
     for lookup in tool.lookups.values() {
         fills.extend(lookup.request.fills.values());
         errors.extend(&lookup.errors);
     }
     for fill in fills {
         if let LockedSource::Bind(source) = &fill.source {
-            found.push(Shared { noun: "the binding", source });
+            found.push(SharedExpression { noun: "the binding", source });
         }
     }
-    found.extend(errors.into_iter().map(|rule| Shared { noun: "the error rule", source: &rule.condition }));
+    found.extend(errors.into_iter().map(|rule| SharedExpression { noun: "the error rule", source: &rule.condition }));
     found
 }
 

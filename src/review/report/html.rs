@@ -4,7 +4,10 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
-use super::{Report, STATUSES, Sheet};
+use super::{
+    content::{Report, STATUSES},
+    sheet::Sheet,
+};
 use crate::{contract::Risk, review::Accounted, text::escape_invisible};
 
 const STYLE: &str = include_str!("page.css");

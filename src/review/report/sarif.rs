@@ -15,11 +15,8 @@ pub fn sarif(diagnostics: &[Located<'_>]) -> Value {
         let path = std::path::Path::new(each.file);
         let file = path.strip_prefix(&here).unwrap_or(path).display().to_string().replace('\\', "/");
         // In a message, brackets would make a link and braces a placeholder.
-        let text = format!("{}; {}", each.message, each.fix)
-            .replace('[', "\\[")
-            .replace(']', "\\]")
-            .replace('{', "{{")
-            .replace('}', "}}");
+        let text = format!("{}; {}", each.message, each.fix);
+        let text = text.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}");
         json!({
             "ruleId": each.code,
             "ruleIndex": codes.get_index_of(&each.code.to_string()),

@@ -5,11 +5,11 @@ use serde_json::Value;
 
 use crate::{
     contract::{Allow, ConfirmRoute, Dialect, Risk, Tool},
-    review::diff::list,
-    spec::members,
+    spec::{items, members},
     text::shorten,
 };
 
+/// One tool's entry in the report.
 #[derive(Serialize)]
 pub struct Sheet {
     pub name: String,
@@ -52,11 +52,12 @@ fn confirmation_line(tool: &Tool) -> Option<String> {
     Some(if at_terminal { format!("{when}, with `strait approve` only") } else { when })
 }
 
+/// A value as a person would write it: text without quotes, and a list with commas.
 pub fn plain(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
         Value::Null => String::new(),
-        Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(", "),
+        Value::Array(values) => values.iter().map(plain).collect::<Vec<_>>().join(", "),
         other => other.to_string(),
     }
 }
@@ -79,93 +80,93 @@ impl Sheet {
         }
     }
 
-    /// Each heading with its lines. One with nothing to say is left out, unless its absence is the news.
+    /// Each heading with its lines. A heading with none is left out.
     pub fn rows(&self) -> Vec<(&'static str, Vec<String>)> {
-        let (contract, output) = (&self.contract, &self.contract["output"]);
-        let fills = |contract: &Value, kind: &str| -> Vec<_> {
-            members(&contract["request"]["fills"])
-                .filter(|(place, fill)| *place != "body" || fill[kind] != serde_json::json!({}))
-                .filter_map(|(place, fill)| Some(format!("{place} = {}", plain(fill.get(kind)?))))
-                .collect()
-        };
-        let or = |lines: Vec<String>, otherwise: &str| if lines.is_empty() { vec![otherwise.into()] } else { lines };
-        let labelled = |label: &str, value: &Value| (!value.is_null()).then(|| format!("{label}{}", plain(value)));
-        let lookups = members(&contract["lookups"]).flat_map(|(name, lookup)| {
-            let first = format!(
-                "first reads {} as {name}, with {}",
-                plain(&lookup["operation"]),
-                or(fills(lookup, "bind"), "no binding").join(", ")
-            );
-            [first].into_iter().chain(labelled(&format!("{name} exists only if "), &lookup["output"]["keep_if"]))
-        });
-        let identity = fills(contract, "bind")
-            .into_iter()
-            .chain(lookups)
-            .chain(labelled("a record is given only if ", &output["keep_if"]));
-        let spend = contract
-            .get("spend")
-            .map(|spend| format!("{} adds up to at most {}", plain(&spend["amount"]), plain(&spend["limit"])));
-        let limits = [
-            labelled("rate: ", &contract["rate"]),
-            spend,
-            labelled("a repeat is not sent within ", &contract["idempotency"]["window"]),
-            labelled("bytes in a result: ", &output["max_bytes"]),
-        ];
-        let fields = members(&output["fields"])
-            .filter_map(|(path, _)| path.strip_prefix("data."))
-            .collect::<Vec<_>>()
-            .join(", ");
-        let fields =
-            if output["whole"][0] == "data" { format!("the whole answer. {}", shorten(&fields, 400)) } else { fields };
-        let masks = list(&contract["protect"])
-            .iter()
+        let contract = &self.contract;
+        let owner = contract["owner"].as_str().unwrap_or("not named");
+        let who = labelled("callers with ", &contract["scopes"]).unwrap_or("every caller".into());
+        let masks = items(&contract["protect"])
             .map(|each| format!("{} is refused in arguments and masked in results", plain(&each["name"])));
+        let errors =
+            items(&contract["errors"]).map(|rule| format!("{} when {}", plain(&rule["code"]), plain(&rule["if"])));
+        let waivers = members(&contract["waive"]).map(|(code, reason)| format!("{code}: {}", plain(reason)));
         let rows = [
             ("Operation", vec![format!("{} ({})", self.operation, self.risk)]),
-            (
-                "Version",
-                vec![format!(
-                    "{}; {} bytes; owner: {}",
-                    plain(&contract["version"]),
-                    self.bytes,
-                    contract["owner"].as_str().unwrap_or("not named")
-                )],
-            ),
+            ("Version", vec![format!("{}; {} bytes; owner: {owner}", plain(&contract["version"]), self.bytes)]),
             ("Deprecated", contract.get("deprecated").map(plain).into_iter().collect()),
-            ("Who", or(labelled("callers with ", &contract["scopes"]).into_iter().collect(), "every caller")),
-            ("Identity", or(identity.collect(), "nothing ties it to the caller")),
-            ("Arguments", or(self.arguments(), "none")),
-            ("Fixed", fills(contract, "fixed")),
+            ("Who", vec![who]),
+            ("Identity", or_else(identity_lines(contract), "nothing ties it to the caller")),
+            ("Arguments", or_else(argument_lines(&self.definition["inputSchema"]), "none")),
+            ("Fixed", fill_lines(contract, "fixed")),
             ("Rules", self.rules.clone()),
             ("Confirmation", self.confirmation.iter().cloned().collect()),
-            ("Limits", limits.into_iter().flatten().collect()),
-            ("Gives", vec![fields]),
+            ("Limits", limit_lines(contract)),
+            ("Gives", vec![output_line(&contract["output"])]),
             ("Masks", masks.chain(labelled("in the audit log: ", &contract["sensitive"])).collect()),
-            (
-                "Errors",
-                list(&contract["errors"])
-                    .iter()
-                    .map(|rule| format!("{} when {}", plain(&rule["code"]), plain(&rule["if"])))
-                    .collect(),
-            ),
-            (
-                "Waived",
-                members(&contract["waive"]).map(|(code, reason)| format!("{code}: {}", plain(reason))).collect(),
-            ),
+            ("Errors", errors.collect()),
+            ("Waived", waivers.collect()),
         ];
         rows.into_iter().filter(|(_, lines)| !lines.is_empty()).collect()
     }
+}
 
-    fn arguments(&self) -> Vec<String> {
-        let input = &self.definition["inputSchema"];
-        let argument = |(name, schema): (&str, &Value)| {
-            let limits = members(schema)
-                .filter(|(key, value)| !["description", "type"].contains(key) && !value.is_object() && *key != "anyOf");
-            let required = list(&input["required"]).contains(&name.into()).then(|| "required".into());
-            let words = [schema["type"].as_str().unwrap_or("several forms").to_owned()].into_iter().chain(required);
-            let words = words.chain(limits.map(|(key, value)| format!("{key} {}", shorten(&value.to_string(), 120))));
-            format!("{name}: {}", words.collect::<Vec<_>>().join(", "))
-        };
-        members(&input["properties"]).map(argument).collect()
+fn or_else(lines: Vec<String>, otherwise: &str) -> Vec<String> {
+    if lines.is_empty() { vec![otherwise.into()] } else { lines }
+}
+
+fn labelled(label: &str, value: &Value) -> Option<String> {
+    (!value.is_null()).then(|| format!("{label}{}", plain(value)))
+}
+
+/// Each place in the request of a tool or a lookup that has a fill of this kind: `fixed` or `bind`.
+fn fill_lines(contract: &Value, kind: &str) -> Vec<String> {
+    members(&contract["request"]["fills"])
+        .filter(|(place, fill)| *place != "body" || fill[kind] != serde_json::json!({}))
+        .filter_map(|(place, fill)| Some(format!("{place} = {}", plain(fill.get(kind)?))))
+        .collect()
+}
+
+/// What ties a call to its caller: bindings, lookups and `keep_if`.
+fn identity_lines(contract: &Value) -> Vec<String> {
+    let mut lines = fill_lines(contract, "bind");
+    for (name, lookup) in members(&contract["lookups"]) {
+        let bindings = or_else(fill_lines(lookup, "bind"), "no binding").join(", ");
+        lines.push(format!("first reads {} as {name}, with {bindings}", plain(&lookup["operation"])));
+        lines.extend(labelled(&format!("{name} exists only if "), &lookup["output"]["keep_if"]));
     }
+    lines.extend(labelled("a record is given only if ", &contract["output"]["keep_if"]));
+    lines
+}
+
+fn argument_lines(input: &Value) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (name, schema) in members(&input["properties"]) {
+        let mut words = vec![schema["type"].as_str().unwrap_or("several forms").to_owned()];
+        if items(&input["required"]).any(|required| required == name) {
+            words.push("required".into());
+        }
+        for (key, value) in members(schema) {
+            if !["description", "type", "anyOf"].contains(&key) && !value.is_object() {
+                words.push(format!("{key} {}", shorten(&value.to_string(), 120)));
+            }
+        }
+        lines.push(format!("{name}: {}", words.join(", ")));
+    }
+    lines
+}
+
+fn limit_lines(contract: &Value) -> Vec<String> {
+    let mut lines = Vec::from_iter(labelled("rate: ", &contract["rate"]));
+    if let Some(spend) = contract.get("spend") {
+        lines.push(format!("{} adds up to at most {}", plain(&spend["amount"]), plain(&spend["limit"])));
+    }
+    lines.extend(labelled("a repeat is not sent within ", &contract["idempotency"]["window"]));
+    lines.extend(labelled("bytes in a result: ", &contract["output"]["max_bytes"]));
+    lines
+}
+
+fn output_line(output: &Value) -> String {
+    let paths = members(&output["fields"]).filter_map(|(path, _)| path.strip_prefix("data."));
+    let fields = Vec::from_iter(paths).join(", ");
+    if output["whole"][0] == "data" { format!("the whole answer. {}", shorten(&fields, 400)) } else { fields }
 }

@@ -1,0 +1,153 @@
+//! What the report says, in any format.
+
+use anyhow::Context;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::sheet::{Sheet, plain};
+use crate::{
+    author::load::SelectionFile,
+    contract::Catalog,
+    review::{
+        Accounted, Inventory, Lock, Status, inventory,
+        tested::{self, Tested, Verdict},
+    },
+    selection::Spec,
+    spec::items,
+};
+
+const FORMAT_VERSION: u32 = 1;
+pub const STATUSES: [Status; 4] = [Status::Exposed, Status::Lookup, Status::Excluded, Status::Unreviewed];
+
+/// All that the report holds. Its JSON form is the output of `strait report --json`.
+#[derive(Serialize)]
+pub struct Report {
+    report: u32,
+    pub(super) name: String,
+    owner: Option<String>,
+    pin: Value,
+    /// `equal`, `differs` or `missing`.
+    lock: &'static str,
+    upstream: Value,
+    rate: Value,
+    pub(super) operations: Vec<Accounted>,
+    pub(super) tools: Vec<Sheet>,
+    pub(super) warnings: Vec<Warning>,
+    pub tests: Option<Vec<Tested>>,
+    pub limits: Vec<String>,
+    pub(super) rollback: [&'static str; 3],
+}
+
+/// A diagnostic of the selection.
+#[derive(Serialize)]
+pub struct Warning {
+    pub code: String,
+    pub line: usize,
+    pub message: String,
+}
+
+const LIMITS: [&str; 4] = [
+    "Flags, and the risk of an operation that is not exposed, are guesses from names and schemas.",
+    "The tests ran against a mock. They show what Strait sends and refuses, not what the API does.",
+    "Strait cannot stop prompt injection: a model may misuse any call that is allowed here.",
+    "A record can change between a lookup and the write that follows it. Only the API can refuse then.",
+];
+
+const ROLLBACK: [&str; 3] = [
+    "To switch one tool off, give it `enabled: false`, lock that with --allow-breaking, and send the server SIGHUP.",
+    "To undo a change, restore the earlier selection, document and lock from version control, and send SIGHUP.",
+    "Neither undoes a write. `strait ledger` and the audit log list those that were made.",
+];
+
+impl Report {
+    pub fn new(source: &mut SelectionFile, catalog: &Catalog) -> anyhow::Result<Self> {
+        let warnings = source.located().into_iter().map(|each| Warning {
+            code: each.code.to_string(),
+            line: each.line,
+            message: each.message.into(),
+        });
+        let warnings = warnings.collect();
+        let lock = Lock::new(catalog, &source.text);
+        let read = source.with_compiler(|compiler| {
+            let inventory = inventory(&compiler);
+            (pin_of(&compiler.selection.spec, &inventory), compiler.selection.owner.clone(), inventory)
+        });
+        let (pin, owner, Inventory { operations, unreadable, .. }) =
+            read.context("the document changed while it was read")?;
+        let unreadable = unreadable.iter().map(|why| format!("These operations could not be listed: {why}"));
+        Ok(Self {
+            report: FORMAT_VERSION,
+            name: catalog.name.clone(),
+            owner,
+            pin,
+            lock: match Lock::read(&Lock::path_of(&source.path)) {
+                Ok(None) => "missing",
+                Ok(Some(locked)) if locked.fits(catalog, &source.text) => "equal",
+                _ => "differs",
+            },
+            upstream: json!(lock.upstream),
+            rate: json!(lock.rate),
+            operations,
+            tools: catalog.tools.values().map(|tool| Sheet::new(tool)).collect(),
+            warnings,
+            tests: None,
+            limits: unreadable.chain(LIMITS.map(String::from)).collect(),
+            rollback: ROLLBACK,
+        })
+    }
+
+    pub(super) fn with(&self, status: Status) -> impl Iterator<Item = &Accounted> + Clone {
+        self.operations.iter().filter(move |each| each.status == status)
+    }
+
+    pub(super) fn headline(&self) -> String {
+        let [exposed, lookups, excluded, unreviewed] = STATUSES.map(|status| self.with(status).count());
+        let flagged = self.with(Status::Unreviewed).filter(|each| !each.flags.is_empty()).count();
+        let lookups = if lookups == 0 { String::new() } else { format!(" The server alone reads {lookups} more.") };
+        format!(
+            "The agent can reach {exposed} of {} operations.{lookups} Out of its reach are {excluded} excluded and {unreviewed} unreviewed, {flagged} of those flagged.",
+            self.operations.len()
+        )
+    }
+
+    pub(super) fn facts(&self) -> Vec<(&'static str, String)> {
+        let Self { pin, upstream, .. } = self;
+        let document = format!("{} {} ({})", plain(&pin["title"]), plain(&pin["version"]), plain(&pin["file"]));
+        let credential =
+            upstream["auth"].as_object().and_then(|auth| auth.keys().next()).map_or("none", String::as_str);
+        let [rate, timeout, retries] = [&self.rate, &upstream["timeout"], &upstream["retries"]].map(plain);
+        let mut facts = vec![
+            ("Owner", self.owner.clone().unwrap_or("not named".into())),
+            ("Document", document),
+            ("SHA-256", plain(&pin["sha256"])),
+        ];
+        facts.extend(items(&pin["overlays"]).map(|hash| ("Overlay", plain(hash))));
+        facts.extend([
+            ("Lock", self.lock.into()),
+            ("API", format!("{} (credential: {credential})", plain(&upstream["url"]))),
+            ("Limits", format!("{rate} for each caller; a call may take {timeout}, with {retries} retries")),
+            ("Tests", self.tests.as_deref().map_or("not run".into(), tested::summary)),
+        ]);
+        facts
+    }
+
+    /// The tool, title and reason of each case that did not pass, failures first.
+    pub(super) fn shortfalls(&self) -> Vec<[String; 3]> {
+        let mut cases = Vec::from_iter(self.tests.iter().flatten());
+        cases.sort_by_key(|case| case.verdict != Verdict::Failed);
+        let mut rows = Vec::new();
+        for case in cases {
+            let Some(why) = &case.why else { continue };
+            let verdict = if case.verdict == Verdict::Failed { "FAILED" } else { "not derived" };
+            rows.push([case.tool.clone(), case.title(), format!("{verdict}: {why}")]);
+        }
+        rows
+    }
+}
+
+fn pin_of(spec: &Spec, inventory: &Inventory) -> Value {
+    let Inventory { title, version, .. } = inventory;
+    let overlays: Vec<_> = spec.overlays.iter().map(|overlay| &overlay.sha256).collect();
+    let file = spec.path.file_name().map(|name| name.display().to_string());
+    json!({"title": title, "version": version, "file": file, "sha256": spec.sha256, "overlays": overlays})
+}
