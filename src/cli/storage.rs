@@ -1,6 +1,6 @@
 //! The flags that say where state is kept, and opening it.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use clap::Args;
@@ -16,6 +16,9 @@ use crate::{
     store::{Address, Store},
 };
 
+const DEFAULT_RETENTION: Retention = Retention::For(Duration::from_secs(90 * 24 * 60 * 60));
+
+/// The `--store` flag.
 #[derive(Args, Clone)]
 pub struct StoreFlag {
     /// The ledger and approvals: sqlite://FILE or postgres://… [default: in the state folder]
@@ -33,7 +36,7 @@ impl StoreFlag {
         open.await.context("cannot open the store")
     }
 
-    /// For commands that read a store, to which an empty one at a misspelt path would be a lie.
+    /// For commands that only read. Creating an empty store at a misspelt path would hide the mistake.
     pub async fn open_existing(&self) -> anyhow::Result<Store> {
         if let Some(Ok(Address::Sqlite(path))) = self.store.as_deref().map(Address::parse) {
             anyhow::ensure!(path.exists(), "there is no store at {}; give the server's --store", path.display());
@@ -51,11 +54,12 @@ pub enum Stdout {
 }
 
 impl Stdout {
-    pub fn of_server(is_http: bool) -> Self {
-        if is_http { Self::Unused } else { Self::Transport }
+    pub fn of_server(http: Option<SocketAddr>) -> Self {
+        if http.is_some() { Self::Unused } else { Self::Transport }
     }
 }
 
+/// The flags for the store and the audit log.
 #[derive(Args)]
 pub struct Storage {
     #[command(flatten)]
@@ -63,9 +67,9 @@ pub struct Storage {
     /// The audit log, as JSON lines; with --http, `-` is standard output [default: a new file in the state folder]
     #[arg(long, env = "STRAIT_AUDIT", value_name = "FILE")]
     pub audit: Option<PathBuf>,
-    /// How long an older audit file is kept after its last line, or `forever`
-    #[arg(long, env = "STRAIT_AUDIT_KEEP", value_name = "TIME", default_value = "90d")]
-    pub audit_keep: Retention,
+    /// How long an older audit file is kept after its last line, or `forever` [default: 90d; for `call`, forever]
+    #[arg(long, env = "STRAIT_AUDIT_KEEP", value_name = "TIME")]
+    pub audit_keep: Option<Retention>,
 }
 
 impl Storage {
@@ -101,10 +105,11 @@ impl Storage {
         #[cfg(unix)]
         let _ = tokio::signal::unix::signal(libc::SIGXFSZ.into())?;
 
+        let retention = self.audit_keep.unwrap_or(DEFAULT_RETENTION);
         let Some(path) = &self.audit else {
-            return Audit::open(&Destination::StateFolder, self.audit_keep).or_else(|error| {
+            return Audit::open(&Destination::StateFolder, retention).or_else(|error| {
                 say(format_args!("warning: the state folder cannot be written ({error}); auditing to standard error"));
-                Ok(Audit::open(&Destination::Stderr, self.audit_keep)?)
+                Ok(Audit::open(&Destination::Stderr, retention)?)
             });
         };
         let destination = Destination::named(path);
@@ -116,9 +121,7 @@ impl Storage {
             (Destination::Stdout, Stdout::Result) => {
                 anyhow::bail!("`--audit {path}` is standard output, which carries this command's result; name a file")
             }
-            _ => {
-                Audit::open(&destination, self.audit_keep).with_context(|| format!("cannot write the audit log {path}"))
-            }
+            _ => Audit::open(&destination, retention).with_context(|| format!("cannot write the audit log {path}")),
         }
     }
 }

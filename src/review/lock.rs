@@ -66,9 +66,14 @@ impl Lock {
         Some(format!("note: {path} has format {format}, which does not cover {gaps}; `strait lock` upgrades it"))
     }
 
+    /// The lock lies beside the selection, or beside its target if the selection is a link.
     pub fn path_of(selection: &Path) -> PathBuf {
-        let real = selection.is_symlink().then(|| selection.canonicalize().ok()).flatten();
-        real.as_deref().unwrap_or(selection).with_extension("lock")
+        if selection.is_symlink()
+            && let Ok(real) = selection.canonicalize()
+        {
+            return real.with_extension("lock");
+        }
+        selection.with_extension("lock")
     }
 
     /// None if there is no such file.
@@ -87,6 +92,7 @@ impl Lock {
     fn parse(bytes: &[u8]) -> anyhow::Result<Self> {
         const DAMAGED: &str = "it is damaged, as a merge conflict would leave it";
         let text = text::decode(bytes).map_err(anyhow::Error::msg)?;
+        ensure!(!text.trim().is_empty(), "it is empty");
         let value: Value = serde_json::from_str(&text).context(DAMAGED)?;
         let number = value["strait_lock"].as_u64().context("it is not a lock of Strait's")?;
         let format = LockFormat::try_from(number).map_err(anyhow::Error::msg)?;
