@@ -136,7 +136,13 @@ pub async fn answer(
         None => call.await,
         Some(token) => match timeout(PROGRESS_EVERY, &mut call).await {
             Ok(done) => done,
-            Err(_) => return Ok(with_progress(token, async move { (call.await.unwrap_or_default(), leaving).0 })),
+            Err(_) => {
+                let response = async move {
+                    let _leaving = leaving;
+                    call.await.unwrap_or_default()
+                };
+                return Ok(with_progress(token, response));
+            }
         },
     };
     let response = done.map(|text| ([(header::CONTENT_TYPE, HeaderValue::from_static(JSON))], text));
@@ -162,7 +168,8 @@ fn written(id: &RequestId, mut envelope: Envelope) -> Option<String> {
     out.extend(br#"{"jsonrpc":"2.0","id":"#);
     serde_json::to_writer(&mut out, id).ok()?;
     out.extend(br#","result":{"resultType":"complete","content":[{"type":"text","text":""#);
-    // Compact JSON has no control character, so only these two need an escape.
+    // Compact JSON has no control character, so only quotes and backslashes need an escape. The room is filled with
+    // backslashes first, and each such byte is written one place further on, which leaves a backslash before it.
     let mut end = out.len();
     out.resize(end + 2 * json.len(), b'\\');
     for byte in &json {
@@ -170,10 +177,14 @@ fn written(id: &RequestId, mut envelope: Envelope) -> Option<String> {
         out[end - 1] = *byte;
     }
     out.truncate(end);
-    let image = image.map(|image| format!(",{}", json!(image))).unwrap_or_default();
-    let end = if envelope.outcome.is_err() { r#","isError":true}}"# } else { r#","isError":false}}"# };
-    [br#""}"#, image.as_bytes(), br#"],"structuredContent":"#, &json, end.as_bytes()]
-        .iter()
-        .for_each(|part| out.extend_from_slice(part));
+    out.extend(br#""}"#);
+    if let Some(image) = image {
+        out.push(b',');
+        serde_json::to_writer(&mut out, &image).ok()?;
+    }
+    out.extend(br#"],"structuredContent":"#);
+    out.extend(&json);
+    let is_error = if envelope.outcome.is_err() { r#","isError":true}}"# } else { r#","isError":false}}"# };
+    out.extend(is_error.as_bytes());
     String::from_utf8(out).ok()
 }

@@ -1,6 +1,7 @@
 //! Ties each handshake-era session to the caller who opened it, and bounds their number.
 
 use std::{
+    cmp::Reverse,
     collections::HashMap,
     sync::{Arc, Mutex, PoisonError},
     time::{Duration, Instant},
@@ -11,40 +12,55 @@ use rmcp::transport::streamable_http_server::session::{SessionManager, local::Lo
 const MAX_SESSIONS: usize = 1_024;
 const IDLE: Duration = Duration::from_secs(1800);
 
+/// The open sessions of one HTTP server.
 pub struct Sessions {
     pub manager: Arc<LocalSessionManager>,
-    /// The owner of each, and when it was last used.
-    owners: Mutex<HashMap<String, (String, Instant)>>,
+    /// By session id.
+    tenures: Mutex<HashMap<String, Tenure>>,
+}
+
+struct Tenure {
+    owner: String,
+    last_used: Instant,
 }
 
 impl Sessions {
     pub fn new() -> Self {
         let mut manager = LocalSessionManager::default();
         manager.session_config.keep_alive = Some(IDLE);
-        Self { manager: Arc::new(manager), owners: Mutex::default() }
+        Self { manager: Arc::new(manager), tenures: Mutex::default() }
     }
 
+    /// If the session is the caller's, this also counts as a use of it.
     pub fn belongs_to(&self, session: &str, caller: &str) -> bool {
-        let mut owners = self.owners.lock().unwrap_or_else(PoisonError::into_inner);
-        owners.get_mut(session).filter(|(owner, _)| owner == caller).map(|(_, used)| *used = Instant::now()).is_some()
+        let mut tenures = self.tenures.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(tenure) = tenures.get_mut(session).filter(|tenure| tenure.owner == caller) else { return false };
+        tenure.last_used = Instant::now();
+        true
     }
 
-    /// When there are too many, the caller with the most loses their stalest, so that nobody can crowd out the others.
     pub async fn opened(&self, session: &str, caller: &str) {
         let evicted = {
-            let live = self.manager.sessions.read().await;
-            let mut owners = self.owners.lock().unwrap_or_else(PoisonError::into_inner);
-            owners.retain(|id, _| live.contains_key(id.as_str()));
-            owners.insert(session.into(), (caller.into(), Instant::now()));
-            let mut held: HashMap<&str, usize> = HashMap::new();
-            owners.values().for_each(|(owner, _)| *held.entry(owner).or_default() += 1);
-            let first_to_go =
-                owners.iter().max_by_key(|(_, (owner, used))| (held[owner.as_str()], std::cmp::Reverse(*used)));
-            let evicted = first_to_go.filter(|_| owners.len() > MAX_SESSIONS).map(|(id, _)| id.clone());
-            evicted.inspect(|id| drop(owners.remove(id)))
+            let open = self.manager.sessions.read().await;
+            let mut tenures = self.tenures.lock().unwrap_or_else(PoisonError::into_inner);
+            tenures.retain(|id, _| open.contains_key(id.as_str()));
+            tenures.insert(session.into(), Tenure { owner: caller.into(), last_used: Instant::now() });
+            if tenures.len() > MAX_SESSIONS { evict_one(&mut tenures) } else { None }
         };
         if let Some(id) = evicted {
             let _ = self.manager.close_session(&id.into()).await;
         }
     }
+}
+
+/// The caller with the most sessions loses their stalest, so that nobody can crowd out the others.
+fn evict_one(tenures: &mut HashMap<String, Tenure>) -> Option<String> {
+    let mut held: HashMap<&str, usize> = HashMap::new();
+    for tenure in tenures.values() {
+        *held.entry(&tenure.owner).or_default() += 1;
+    }
+    let (id, _) = tenures.iter().max_by_key(|(_, tenure)| (held[tenure.owner.as_str()], Reverse(tenure.last_used)))?;
+    let id = id.clone();
+    tenures.remove(&id);
+    Some(id)
 }

@@ -21,39 +21,54 @@ const PRUNE: [&str; 3] = [
     "DELETE FROM strait_claim_sets WHERE expires < $1",
 ];
 
-/// Gives the caller its answer, once the transaction is on disk.
-type Reply = Box<dyn FnOnce() + Send>;
-type Work = Box<dyn for<'c> FnOnce(&'c mut AnyConnection) -> BoxFuture<'c, sqlx::Result<Reply>> + Send>;
+/// Gives a change's caller its value, once the transaction is on disk.
+type Acknowledge = Box<dyn FnOnce() + Send>;
+type Work = Box<dyn for<'c> FnOnce(&'c mut AnyConnection) -> BoxFuture<'c, sqlx::Result<Acknowledge>> + Send>;
 
-/// The calls in flight bound the queue.
-pub struct Batches(mpsc::UnboundedSender<(i64, Work)>);
+/// One caller's part of a transaction.
+struct Job {
+    lock: i64,
+    work: Work,
+}
+
+/// The queue of changes. The bound on calls in flight bounds it too.
+pub struct Batches(mpsc::UnboundedSender<Job>);
+
+struct Worker {
+    pool: AnyPool,
+    is_sqlite: bool,
+    files: Files,
+    queue: Mutex<mpsc::UnboundedReceiver<Job>>,
+}
 
 impl Batches {
     pub fn start(pool: &AnyPool, is_sqlite: bool, files: Files) -> Self {
         let (sender, queue) = mpsc::unbounded_channel();
-        let (queue, files) = (Arc::new(Mutex::new(queue)), Arc::new(files));
-        for _ in 0..if is_sqlite { 1 } else { 4 } {
-            tokio::spawn(work(pool.clone(), is_sqlite, files.clone(), queue.clone()));
+        let worker = Arc::new(Worker { pool: pool.clone(), is_sqlite, files, queue: Mutex::new(queue) });
+        // SQLite has one writer at a time.
+        let transactions_at_once = if is_sqlite { 1 } else { 4 };
+        for _ in 0..transactions_at_once {
+            tokio::spawn(worker.clone().work());
         }
         Self(sender)
     }
 
-    /// No other change with the same `scope` runs meanwhile, in any process.
-    pub async fn run<T, F>(&self, scope: &str, change: F) -> sqlx::Result<T>
+    /// No other change with the same `lock`, which is a hash, runs meanwhile in any process.
+    pub async fn run<T, F>(&self, lock: &str, change: F) -> sqlx::Result<T>
     where
         T: Send + 'static,
         F: for<'c> FnOnce(&'c mut AnyConnection) -> BoxFuture<'c, sqlx::Result<T>> + Send + 'static,
     {
-        let (sender, answer) = oneshot::channel();
-        let lock = scope.get(..15).and_then(|start| i64::from_str_radix(start, 16).ok()).unwrap_or(0);
+        let (sender, value) = oneshot::channel();
+        let lock = lock.get(..15).and_then(|start| i64::from_str_radix(start, 16).ok()).unwrap_or(0);
         let work: Work = Box::new(|connection| {
             Box::pin(async {
                 let value = change(connection).await?;
-                Ok(Box::new(|| drop(sender.send(value))) as Reply)
+                Ok(Box::new(|| drop(sender.send(value))) as Acknowledge)
             })
         });
-        let _ = self.0.send((lock, work));
-        answer.await.map_err(|_| sqlx::Error::Protocol("the transaction failed".into()))
+        let _ = self.0.send(Job { lock, work });
+        value.await.map_err(|_| sqlx::Error::Protocol("the transaction failed".into()))
     }
 }
 
@@ -73,38 +88,50 @@ pub async fn begin(pool: &AnyPool, is_sqlite: bool, mut locks: Vec<i64>) -> sqlx
     Ok(transaction)
 }
 
-async fn work(
-    pool: AnyPool,
-    is_sqlite: bool,
-    files: Arc<Files>,
-    queue: Arc<Mutex<mpsc::UnboundedReceiver<(i64, Work)>>>,
-) {
-    let (mut batch, mut next_pruning) = (Vec::new(), Instant::now());
-    loop {
-        if queue.lock().await.recv_many(&mut batch, MAX_BATCH).await == 0 {
-            return;
-        }
-        let (locks, changes): (_, Vec<_>) = batch.drain(..).unzip();
-        let run = async {
-            files.check()?;
-            let (mut transaction, mut replies) = (begin(&pool, is_sqlite, locks).await?, Vec::new());
-            for change in changes {
-                replies.push(change(&mut transaction).await?);
+impl Worker {
+    /// Commits whatever is waiting, again and again, until the store is closed.
+    async fn work(self: Arc<Self>) {
+        let mut next_pruning = Instant::now();
+        loop {
+            let mut batch = Vec::new();
+            if self.queue.lock().await.recv_many(&mut batch, MAX_BATCH).await == 0 {
+                return;
             }
-            transaction.commit().await?;
-            // Again, because a claim counts only if it is in the files that other processes open.
-            files.check()?;
-            replies.into_iter().for_each(|reply| reply());
-            if Instant::now() >= next_pruning {
-                next_pruning = Instant::now() + PRUNE_EVERY;
-                for statement in PRUNE {
-                    query(statement).bind(now()).execute(&pool).await?;
+            let round = async {
+                self.commit(batch).await?;
+                if Instant::now() >= next_pruning {
+                    next_pruning = Instant::now() + PRUNE_EVERY;
+                    self.prune().await?;
                 }
+                Ok(())
+            };
+            if let Err(cause) = tokio::time::timeout(PATIENCE, round).await.unwrap_or(Err(sqlx::Error::PoolTimedOut)) {
+                tracing::error!(%cause, "the store failed");
             }
-            Ok(())
-        };
-        if let Err(cause) = tokio::time::timeout(PATIENCE, run).await.unwrap_or(Err(sqlx::Error::PoolTimedOut)) {
-            tracing::error!(%cause, "the store failed");
         }
+    }
+
+    async fn commit(&self, batch: Vec<Job>) -> sqlx::Result<()> {
+        self.files.check()?;
+        let locks = batch.iter().map(|job| job.lock).collect();
+        let mut transaction = begin(&self.pool, self.is_sqlite, locks).await?;
+        let mut acknowledgements = Vec::new();
+        for job in batch {
+            acknowledgements.push((job.work)(&mut transaction).await?);
+        }
+        transaction.commit().await?;
+        // Again, because a claim counts only if it is in the files that other processes open.
+        self.files.check()?;
+        for acknowledge in acknowledgements {
+            acknowledge();
+        }
+        Ok(())
+    }
+
+    async fn prune(&self) -> sqlx::Result<()> {
+        for statement in PRUNE {
+            query(statement).bind(now()).execute(&self.pool).await?;
+        }
+        Ok(())
     }
 }
