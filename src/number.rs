@@ -132,7 +132,7 @@ pub fn is_long(text: &str) -> bool {
 
 /// What a byte of JSON belongs to.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Token {
+enum Lexeme {
     #[default]
     Other,
     Text,
@@ -140,8 +140,8 @@ enum Token {
     Number,
 }
 
-impl Token {
-    fn then(self, byte: u8) -> Self {
+impl Lexeme {
+    fn after(self, byte: u8) -> Self {
         match (self, byte) {
             // No text holds a line break, so a broken message on stdio does not spoil the next.
             (_, b'\n') | (Self::Text, b'"') => Self::Other,
@@ -155,26 +155,29 @@ impl Token {
 
 /// Where the numbers that pass a test are in a JSON text.
 fn find(json: &str, test: fn(&str) -> bool) -> Vec<Range<usize>> {
-    let (mut found, mut token, mut start) = (Vec::new(), Token::Other, 0);
+    let mut found = Vec::new();
+    let mut lexeme = Lexeme::Other;
+    let mut start = 0;
     for (at, byte) in json.bytes().chain([b'\n']).enumerate() {
-        let next = token.then(byte);
-        if token != Token::Number {
+        let next = lexeme.after(byte);
+        if lexeme != Lexeme::Number {
             start = at;
-        } else if next != Token::Number && test(&json[start..at]) {
+        } else if next != Lexeme::Number && test(&json[start..at]) {
             found.push(start..at);
         }
-        token = next;
+        lexeme = next;
     }
     found
 }
 
-/// The JSON of an answer or a claim, with each number that a value cannot hold as text.
+/// Puts quotes around each number that a `Value` cannot hold exactly, in the JSON of an answer or a claim.
 pub fn quote_long(json: &str) -> Cow<'_, str> {
     let numbers = find(json, needs_quotes);
     if numbers.is_empty() {
         return json.into();
     }
-    let (mut quoted, mut copied) = (String::with_capacity(json.len() + 2 * numbers.len()), 0);
+    let mut quoted = String::with_capacity(json.len() + 2 * numbers.len());
+    let mut copied = 0;
     for number in numbers {
         quoted.extend([&json[copied..number.start], "\"", &json[number.clone()], "\""]);
         copied = number.end;
@@ -192,7 +195,7 @@ pub fn has_rounded(json: &str) -> bool {
 /// Validation refuses the mark, and can then name the argument. Quotes would send the API text in place of a number.
 #[derive(Default)]
 pub struct Marker {
-    token: Token,
+    lexeme: Lexeme,
     /// The number that is being read, held back until its end.
     number: String,
 }
@@ -201,8 +204,8 @@ impl Marker {
     pub fn feed(&mut self, piece: &[u8]) -> Vec<u8> {
         let mut out = Vec::with_capacity(piece.len());
         for &byte in piece {
-            self.token = self.token.then(byte);
-            if self.token == Token::Number {
+            self.lexeme = self.lexeme.after(byte);
+            if self.lexeme == Lexeme::Number {
                 if self.number.len() <= LONGEST_SPELLING {
                     self.number.push(byte.into());
                 }

@@ -11,7 +11,8 @@ use etcetera::BaseStrategy;
 pub fn path(name: &str) -> io::Result<PathBuf> {
     let base = etcetera::choose_base_strategy().map_err(io::Error::other)?;
     let path = base.state_dir().unwrap_or_else(|| base.data_dir()).join("strait").join(name);
-    make_folder_of(&path).map(|()| path)
+    make_folder_of(&path)?;
+    Ok(path)
 }
 
 pub fn make_folder_of(path: &Path) -> io::Result<()> {

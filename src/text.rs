@@ -67,6 +67,10 @@ pub fn sha256(bytes: &[u8]) -> String {
 pub fn fits(pattern: &str, text: &str) -> bool {
     let Some((head, rest)) = pattern.split_once('*') else { return pattern == text };
     let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
-    inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
+    let Some(mut inner) = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail)) else { return false };
+    for piece in middle.split('*') {
+        let Some((_, after)) = inner.split_once(piece) else { return false };
+        inner = after;
+    }
+    true
 }

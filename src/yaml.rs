@@ -10,6 +10,7 @@ pub const MAX_NODES: usize = 5_000_000;
 pub const MAX_ALIASED: usize = 1_000_000;
 pub const MAX_BYTES: usize = 64 << 20;
 
+/// Why a text is not YAML that Strait reads.
 pub struct Error {
     pub message: String,
     /// The line and the column, from 1.
@@ -37,18 +38,22 @@ pub fn parse(text: &str) -> Result<Value, Error> {
         },
     };
     serde_saphyr::from_str_with_options(text, options).map(|Json(value)| value).map_err(|error| Error {
-        message: match error.render_with_formatter(&serde_saphyr::UserMessageFormatter) {
-            limit if limit.contains("Depth {") => format!("it is nested deeper than {MAX_DEPTH} levels"),
-            limit if limit.contains("Anchor") || limit.contains("replay") => {
-                format!("its aliases expand past {MAX_ALIASED} nodes")
-            }
-            limit if limit.contains("limits breached") => {
-                format!("it passes the limit of {MAX_NODES} nodes or {} MiB", MAX_BYTES >> 20)
-            }
-            message => message,
-        },
+        message: in_plain_words(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)),
         position: error.location().map(|at| (at.line() as usize, at.column() as usize)),
     })
+}
+
+/// Names the limit that was passed. Any other message of the parser is kept.
+fn in_plain_words(message: String) -> String {
+    if message.contains("Depth {") {
+        format!("it is nested deeper than {MAX_DEPTH} levels")
+    } else if message.contains("Anchor") || message.contains("replay") {
+        format!("its aliases expand past {MAX_ALIASED} nodes")
+    } else if message.contains("limits breached") {
+        format!("it passes the limit of {MAX_NODES} nodes or {} MiB", MAX_BYTES >> 20)
+    } else {
+        message
+    }
 }
 
 /// A JSON value that takes integers past 64 bits, as floats, and refuses a repeated key, which parsers disagree about.
@@ -56,11 +61,11 @@ pub struct Json(pub Value);
 
 impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Visitor).map(Self)
+        deserializer.deserialize_any(JsonVisitor).map(Self)
     }
 }
 
-struct Visitor;
+struct JsonVisitor;
 
 macro_rules! scalars {
     ($($method:ident($value:ident: $type:ty) => $json:expr;)*) => {
@@ -68,7 +73,7 @@ macro_rules! scalars {
     };
 }
 
-impl<'de> de::Visitor<'de> for Visitor {
+impl<'de> de::Visitor<'de> for JsonVisitor {
     type Value = Value;
 
     fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use super::{FieldPath, Selector};
 use crate::expr::{Expr, Read};
 
+/// The user or agent on whose behalf a call is made.
 #[derive(Debug, Clone)]
 pub struct Caller {
     /// What cursors, rates and records are bound to. A subject is unique only within its issuer.
@@ -36,10 +37,9 @@ impl Caller {
     /// `caller`, without the claims that differ from one token to the next.
     pub fn lasting(&self) -> Value {
         let mut facts = self.facts.clone();
-        facts["claims"]
-            .as_object_mut()
-            .into_iter()
-            .for_each(|claims| claims.retain(|name, _| !["exp", "iat", "nbf", "jti"].contains(&name.as_str())));
+        if let Some(claims) = facts["claims"].as_object_mut() {
+            claims.retain(|name, _| !["exp", "iat", "nbf", "jti"].contains(&name.as_str()));
+        }
         facts
     }
 
@@ -51,17 +51,20 @@ impl Caller {
     /// Who this is, with the given parts of `caller`. It stays the same when the token is renewed.
     pub fn identity(&self, paths: &[FieldPath]) -> Value {
         let facts = if paths.is_empty() { Value::Null } else { self.lasting() };
-        json!([
-            self.id,
-            paths.iter().filter_map(|path| Some((path.to_string(), path.get(&facts)?.clone()))).collect::<Value>()
-        ])
+        let parts: Value =
+            paths.iter().filter_map(|path| Some((path.to_string(), path.get(&facts)?.clone()))).collect();
+        json!([self.id, parts])
     }
 
     /// The caller in a few words, for a person who approves or settles a write.
     pub fn label(&self, paths: &[FieldPath]) -> String {
-        let claims =
-            paths.iter().filter_map(|path| Some(format!(" {}={}", path.0.get(1)?.key(), path.get(&self.facts)?)));
-        self.facts["subject"].as_str().unwrap_or("local").to_owned() + &claims.collect::<String>()
+        let mut label = self.facts["subject"].as_str().unwrap_or("local").to_owned();
+        for path in paths {
+            if let (Some(claim), Some(value)) = (path.0.get(1), path.get(&self.facts)) {
+                label += &format!(" {}={value}", claim.key());
+            }
+        }
+        label
     }
 }
 

@@ -74,12 +74,15 @@ fn card_at(text: &str, start: usize) -> Option<Range<usize>> {
     if text.len() - start < SHORTEST {
         return None;
     }
-    let (mut digits, mut count, mut end) = ([Digit::default(); LONGEST], 0, start);
+    let mut digits = [Digit::default(); LONGEST];
+    let mut count = 0;
+    let mut end = start;
     while count < LONGEST
         && let Some(next) = next_digit(text, end)
     {
         digits[count] = next;
-        (count, end) = (count + 1, next.end);
+        count += 1;
+        end = next.end;
     }
     let starts_word = !text[..start].ends_with(is_word);
     for length in (SHORTEST..=count).rev() {

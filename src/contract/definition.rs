@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Dialect, Pick, Place, Risk, Tool, Types, View, shown};
+use super::{Dialect, Pick, Place, Risk, Selector, Tool, Types, View, shown};
 
 /// VS Code cuts longer descriptions for some models, so examples are added only while they fit.
 pub const DESCRIPTION_CHARS: usize = 1024;
@@ -40,14 +40,14 @@ impl Tool {
         definition
     }
 
-    /// Admits failures too, because some clients check those against it.
+    /// The schema admits failures too, because some clients check error results against it.
     fn output_schema(&self) -> Value {
         let output = &self.plan.main.output;
         let is_json_only = output.answers.iter().all(|answer| answer.other_types.is_empty());
         let data = match &output.from {
             Place::Parameter(..) => json!({"type": ["string", "null"]}),
-            Place::Body(steps) if steps.0.is_empty() && output.pick == Pick::All && !is_json_only => json!({}),
-            Place::Body(steps) => shape(&output.body(&self.schemas).at(steps), &output.pick, Level::Top),
+            Place::Body(path) if path.0.is_empty() && output.pick == Pick::All && !is_json_only => json!({}),
+            Place::Body(path) => shape(&output.body(&self.schemas).at(path), &output.pick, Nesting::Top),
         };
         let mut schema = json!({
             "type": "object",
@@ -68,15 +68,16 @@ impl Tool {
     }
 }
 
+/// Where a value lies in `data`. Below a field, only what the selection names is described.
 #[derive(Clone, Copy, PartialEq)]
-enum Level {
+enum Nesting {
     Top,
     Record,
     Field,
 }
 
 /// Names and types only. Any value may be null, and a large integer is text.
-fn shape(view: &View<'_>, pick: &Pick, level: Level) -> Value {
+fn shape(view: &View<'_>, pick: &Pick, nesting: Nesting) -> Value {
     let types = view.types();
     let mut schema = Map::new();
     if !types.is_any() {
@@ -84,26 +85,28 @@ fn shape(view: &View<'_>, pick: &Pick, level: Level) -> Value {
         schema.insert("type".into(), (types | text | Types::NULL).keyword());
     }
     if types.has(Types::ARRAY) && !types.is_any() {
-        let items = match (level, pick) {
-            (Level::Top, _) | (Level::Field, Pick::Fields(_)) => shape(&view.items(), pick, Level::Record),
+        let items = match (nesting, pick) {
+            (Nesting::Top, _) | (Nesting::Field, Pick::Fields(_)) => shape(&view.items(), pick, Nesting::Record),
             _ => json!({}),
         };
         schema.insert("items".into(), items);
     }
-    let properties: Map<String, Value> = match pick {
-        _ if !types.has(Types::OBJECT) => Map::new(),
-        Pick::All if level == Level::Field => Map::new(),
-        Pick::All => view
-            .names()
-            .into_iter()
-            .map(|name| (name.into(), shape(&view.property(name), pick, Level::Field)))
-            .collect(),
-        Pick::Fields(fields) => {
-            let field =
-                |(name, field): (&String, &super::Field)| (name.clone(), renamed(view, &field.from.0, &field.pick));
-            fields.iter().map(field).collect()
+    let mut properties = Map::new();
+    if types.has(Types::OBJECT) {
+        match pick {
+            Pick::All if nesting == Nesting::Field => {}
+            Pick::All => {
+                for name in view.names() {
+                    properties.insert(name.into(), shape(&view.property(name), pick, Nesting::Field));
+                }
+            }
+            Pick::Fields(fields) => {
+                for (name, field) in fields {
+                    properties.insert(name.clone(), shape_at(view, &field.from.0, &field.pick));
+                }
+            }
         }
-    };
+    }
     if !properties.is_empty() {
         schema.insert("properties".into(), properties.into());
     }
@@ -111,22 +114,15 @@ fn shape(view: &View<'_>, pick: &Pick, level: Level) -> Value {
 }
 
 /// The shape of the value at a path that may pass through lists.
-fn renamed(view: &View<'_>, steps: &[super::Selector], pick: &Pick) -> Value {
-    match steps {
-        [] => shape(view, pick, Level::Field),
-        [super::Selector::Key(_), ..] if view.types().is(Types::ARRAY) && !view.items().types().has(Types::ARRAY) => {
-            json!({"type": ["array", "null"], "items": renamed(&view.items(), steps, pick)})
+fn shape_at(view: &View<'_>, path: &[Selector], pick: &Pick) -> Value {
+    let [selector, rest @ ..] = path else { return shape(view, pick, Nesting::Field) };
+    if matches!(selector, Selector::Key(_)) && view.types().is(Types::ARRAY) {
+        if view.items().types().has(Types::ARRAY) {
+            return json!({});
         }
-        [step, rest @ ..]
-            if rest.is_empty()
-                || view.step(step).types().is(Types::OBJECT)
-                || view.step(step).types().is(Types::ARRAY) =>
-        {
-            match (step, view.types().is(Types::ARRAY)) {
-                (super::Selector::Key(_), true) => json!({}),
-                _ => renamed(&view.step(step), rest, pick),
-            }
-        }
-        _ => json!({}),
+        return json!({"type": ["array", "null"], "items": shape_at(&view.items(), path, pick)});
     }
+    let inner = view.step(selector);
+    let can_follow = rest.is_empty() || inner.types().is(Types::OBJECT) || inner.types().is(Types::ARRAY);
+    if can_follow { shape_at(&inner, rest, pick) } else { json!({}) }
 }

@@ -68,30 +68,23 @@ fn needs_backtracking(pattern: &str) -> bool {
 /// pattern may refuse every tool, so anything doubtful is left to the contract.
 fn is_portable(pattern: &str) -> bool {
     let chars: Vec<char> = pattern.chars().collect();
-    let (mut at, mut in_class) = (0, false);
+    let mut at = 0;
+    let mut in_class = false;
     while let Some(&char) = chars.get(at) {
         let next = |ahead: usize| chars.get(at + ahead).copied().unwrap_or('\0');
         match char {
-            '\\' => {
-                let is_class = "dDwWsS".contains(next(1));
-                let known =
-                    is_class || "^$\\.*+?()[]{}|/bBtnrfvxu123456789".contains(next(1)) || (in_class && next(1) == '-');
-                let in_range = in_class
-                    && is_class
-                    && ((next(2) == '-' && next(3) != ']') || (at > 1 && chars[at - 1] == '-' && chars[at - 2] != '['));
-                if !known || in_range || ("xu".contains(next(1)) && next(2) == '{') {
-                    return false;
-                }
-                at += 1;
-            }
+            '\\' if is_portable_escape(&chars, at, in_class) => at += 1,
+            '\\' => return false,
             '[' if in_class && next(1) == ':' => return false,
             '[' => in_class = true,
             ']' if in_class => in_class = false,
             _ if in_class => {}
+            // Flags and named groups are spelt differently in the two languages.
             '(' if next(1) == '?' && !":=!".contains(next(2)) && !(next(2) == '<' && "=!".contains(next(3))) => {
                 return false;
             }
             '*' | '+' | '?' if next(1) == '+' => return false,
+            // A brace must open a count, such as `{1,64}`.
             '{' => match chars[at + 1..].iter().position(|char| !char.is_ascii_digit() && *char != ',') {
                 Some(digits) if next(1).is_ascii_digit() && next(digits + 1) == '}' => at += digits + 1,
                 _ => return false,
@@ -102,6 +95,22 @@ fn is_portable(pattern: &str) -> bool {
         at += 1;
     }
     true
+}
+
+/// Judges the escape whose backslash is at `at`. `in_class` says that it stands between square brackets.
+fn is_portable_escape(chars: &[char], at: usize, in_class: bool) -> bool {
+    let next = |ahead: usize| chars.get(at + ahead).copied().unwrap_or('\0');
+    let escaped = next(1);
+    if "dDwWsS".contains(escaped) {
+        // A set such as `\w` cannot be either end of a range.
+        let starts_range = next(2) == '-' && next(3) != ']';
+        let ends_range = at > 1 && chars[at - 1] == '-' && chars[at - 2] != '[';
+        return !(in_class && (starts_range || ends_range));
+    }
+    if "xu".contains(escaped) {
+        return next(2) != '{';
+    }
+    "^$\\.*+?()[]{}|/bBtnrfv123456789".contains(escaped) || (in_class && escaped == '-')
 }
 
 #[cfg(test)]

@@ -1,81 +1,13 @@
-//! The one shape of every result, and the stable error codes.
+//! The one shape of every result.
 
-use std::{fmt::Display, time::Duration};
+use std::fmt::Display;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ErrorCode {
-    InvalidArguments,
-    PolicyDenied,
-    ConfirmationRequired,
-    ConfirmationDeclined,
-    IdempotencyConflict,
-    InProgress,
-    OutcomeUnknown,
-    Unauthenticated,
-    Forbidden,
-    NotFound,
-    Conflict,
-    UpstreamRejected,
-    RateLimited,
-    Timeout,
-    UpstreamUnavailable,
-    UpstreamContract,
-    ResponseTooLarge,
-    Internal,
-}
+use super::{Deprecated, Failure, Tool};
 
-impl Display for ErrorCode {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
-
-/// Why a call failed. What is meant for the log has no way into a result.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Failure {
-    pub code: ErrorCode,
-    pub message: String,
-    pub retryable: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub retry_after_ms: Option<u64>,
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
-    pub details: Box<Map<String, Value>>,
-    #[serde(skip)]
-    pub for_log: Option<String>,
-}
-
-impl Failure {
-    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        use ErrorCode::{InProgress, RateLimited, Timeout, UpstreamUnavailable};
-        let retryable = matches!(code, InProgress | RateLimited | Timeout | UpstreamUnavailable);
-        Self { code, message: message.into(), retryable, retry_after_ms: None, details: Box::default(), for_log: None }
-    }
-
-    pub fn internal(cause: impl Display) -> Self {
-        Self::new(ErrorCode::Internal, "Strait failed. Give the request id to the server's operator.").because(cause)
-    }
-
-    pub fn because(mut self, cause: impl Display) -> Self {
-        self.for_log = Some(format!("{cause:#}"));
-        self
-    }
-
-    pub fn detail(mut self, name: &str, value: impl Into<Value>) -> Self {
-        self.details.insert(name.into(), value.into());
-        self
-    }
-
-    pub fn retry_after(mut self, wait: Option<Duration>) -> Self {
-        self.retry_after_ms = wait.map(|wait| u64::try_from(wait.as_nanos().div_ceil(1_000_000)).unwrap_or(u64::MAX));
-        self
-    }
-}
-
+/// Why a part of the API's answer is not in the result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
@@ -91,6 +23,7 @@ pub enum Reason {
     More,
 }
 
+/// A part of the API's answer that was left out, cut or masked.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Omission {
     pub path: String,
@@ -109,12 +42,14 @@ impl Omission {
     }
 }
 
+/// An answer that is a picture.
 #[derive(Debug, Clone)]
 pub struct Image {
     pub media_type: String,
     pub bytes: bytes::Bytes,
 }
 
+/// What a call that succeeded returns.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Success {
     pub data: Value,
@@ -127,6 +62,7 @@ pub struct Success {
     pub image: Option<Image>,
 }
 
+/// What every result says about its own call.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Meta {
     pub source: String,
@@ -137,7 +73,7 @@ pub struct Meta {
     pub request_id: String,
     pub version: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub deprecated: Option<super::Deprecated>,
+    pub deprecated: Option<Deprecated>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub write_id: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -149,7 +85,7 @@ pub fn new_id() -> String {
 }
 
 impl Meta {
-    pub fn new(tool: &super::Tool, request_id: String) -> Self {
+    pub fn new(tool: &Tool, request_id: String) -> Self {
         Self {
             source: crate::text::shorten(&tool.plan.main.operation, 240),
             request_id,
@@ -160,6 +96,7 @@ impl Meta {
     }
 }
 
+/// The whole result of a call, as the client receives it.
 #[derive(Debug)]
 pub struct Envelope {
     /// What the model must know before it reads the rest.
@@ -171,7 +108,7 @@ pub struct Envelope {
 impl Serialize for Envelope {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         #[derive(Serialize)]
-        struct Shown<'s> {
+        struct FlatEnvelope<'s> {
             #[serde(skip_serializing_if = "Option::is_none")]
             notice: Option<&'s str>,
             #[serde(flatten)]
@@ -180,7 +117,7 @@ impl Serialize for Envelope {
             error: Option<&'s Failure>,
             meta: &'s Meta,
         }
-        Shown {
+        FlatEnvelope {
             notice: self.notice.as_deref(),
             success: self.outcome.as_ref().ok(),
             error: self.outcome.as_ref().err(),

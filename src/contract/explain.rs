@@ -12,6 +12,7 @@ use crate::text::{near_miss, shorten};
 
 const MAX_PROBLEMS: usize = 10;
 
+/// What is wrong with one argument.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Problem {
     pub argument: String,
@@ -34,7 +35,9 @@ impl Problem {
 
 pub fn problems(validator: &Validator, value: &Value, root: &Schema) -> Vec<Problem> {
     let mut found = Vec::new();
-    validator.iter_errors(value).take(MAX_PROBLEMS).for_each(|error| explain(&error, root, &mut found));
+    for error in validator.iter_errors(value).take(MAX_PROBLEMS) {
+        explain(&error, root, &mut found);
+    }
     found
 }
 
@@ -56,22 +59,27 @@ fn explain(error: &ValidationError<'_>, root: &Schema, found: &mut Vec<Problem>)
         Kind::Required { property } => found.push(Problem::new(&child(property.as_str().unwrap_or("")), "is required")),
         Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
             // The branch with the fewest and deepest faults is the one that the caller meant.
-            let wrong_kind = |fault: &ValidationError<'_>| {
-                let depth = fault.instance_path().segments().count() - error.instance_path().segments().count();
-                match fault.kind() {
-                    Kind::Type { .. } if depth == 0 => 100,
-                    Kind::Enum { options } if options.as_array().is_some_and(|values| values.len() == 1) => 10,
-                    _ => 1,
-                }
-            };
-            let cost = |faults: &&Vec<ValidationError<'_>>| faults.iter().map(wrong_kind).sum::<usize>();
-            let nearest = context.iter().min_by_key(cost);
-            if context.iter().filter(|faults| Some(cost(faults)) == nearest.as_ref().map(cost)).count() > 1 {
+            let cost = |faults: &[ValidationError<'_>]| faults.iter().map(|fault| weight(fault, error)).sum::<usize>();
+            let Some(nearest) = context.iter().min_by_key(|faults| cost(faults)) else { return };
+            if context.iter().filter(|faults| cost(faults) == cost(nearest)).count() > 1 {
                 found.push(Problem::new(&path, "fits none of its allowed forms; the first of the nearest follows"));
             }
-            nearest.into_iter().flatten().for_each(|fault| explain(fault, root, found));
+            for fault in nearest {
+                explain(fault, root, found);
+            }
         }
         _ => found.push(Problem::new(&path, requirement(error))),
+    }
+}
+
+/// How strongly a fault in one branch of a union suggests that the caller meant another branch.
+fn weight(fault: &ValidationError<'_>, union: &ValidationError<'_>) -> usize {
+    let depth = fault.instance_path().segments().count() - union.instance_path().segments().count();
+    match fault.kind() {
+        Kind::Type { .. } if depth == 0 => 100,
+        // An enum of one value is usually a discriminator.
+        Kind::Enum { options } if options.as_array().is_some_and(|values| values.len() == 1) => 10,
+        _ => 1,
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
-use super::{Field, FieldPath, Others, Pick, Selector, Step, Tool, Types, View};
+use super::{Field, FieldPath, Others, Pick, Selector, Step, Tool, Types, View, written_as_text};
 
-/// Past these, an answer's fields are not listed. All of them are exposed whatever the document says.
+/// Fields past these limits are left off the list. They are still in the result.
 const MAX_FIELDS: usize = 400;
 const MAX_FIELD_DEPTH: usize = 4;
 
@@ -106,8 +106,8 @@ impl Tool {
         let mut found = BTreeMap::new();
         for expr in self.expressions() {
             // In a lookup's `keep_if`, `item` is that lookup's record. Anywhere else it is the main step's.
-            let is_its = |lookup: &&Step| lookup.output.keep_if.as_ref().is_some_and(|own| std::ptr::eq(own, expr));
-            let item = match self.plan.lookups.iter().find(is_its) {
+            let owns_expr = |lookup: &&Step| lookup.output.keep_if.as_ref().is_some_and(|own| std::ptr::eq(own, expr));
+            let item = match self.plan.lookups.iter().find(owns_expr) {
                 Some(lookup) => (lookup.name.as_str(), lookup),
                 None => ("item", &self.plan.main),
             };
@@ -117,7 +117,7 @@ impl Tool {
                     None if read[0] == "item" => item,
                     _ => continue,
                 };
-                let view = read[1..].iter().try_fold(step.data(), |view, key| step_into(view, key));
+                let view = read[1..].iter().try_fold(step.data(), |view, key| declared_field(view, key));
                 found.insert(format!("{name}.{}", read[1..].join(".")), view.map(|view| type_name(view.types())));
             }
         }
@@ -125,13 +125,16 @@ impl Tool {
     }
 }
 
-fn step_into<'s>(view: View<'s>, key: &str) -> Option<View<'s>> {
+/// None if the document lists the record's fields and this is not among them.
+fn declared_field<'s>(view: View<'s>, key: &str) -> Option<View<'s>> {
     let view = view.records();
     (view.names().is_empty() || view.names().contains(key) || view.withholds(key)).then(|| view.property(key))
 }
 
+/// The paths of all `writeOnly` fields at any depth below `path`.
 fn withheld(step: &Step, path: &str, view: &View<'_>) -> BTreeSet<String> {
-    let (mut found, mut seen) = (BTreeSet::new(), HashSet::new());
+    let mut found = BTreeSet::new();
+    let mut seen = HashSet::new();
     let mut next = VecDeque::from_iter(view.options(Types::ANY).map(|schema| (path.to_owned(), schema)));
     while let Some((path, schema)) = next.pop_front() {
         if !seen.insert(std::ptr::from_ref(schema)) {
@@ -149,7 +152,7 @@ fn withheld(step: &Step, path: &str, view: &View<'_>) -> BTreeSet<String> {
 }
 
 /// A field that is still to be listed.
-struct Pending<'t> {
+struct QueuedField<'t> {
     path: String,
     view: View<'t>,
     pick: &'t Pick,
@@ -158,18 +161,20 @@ struct Pending<'t> {
     depth: usize,
 }
 
+/// Lists the fields of a step's result breadth first, so that the limits cut off the deepest.
 pub fn of(step: &Step) -> Exposure {
     let mut exposure = Exposure::default();
     let mut next = VecDeque::new();
     if step.output.from.location().is_none() {
         let pick = &step.output.pick;
-        next.push_back(Pending { path: "data".into(), view: step.data(), pick, origin: None, depth: 0 });
+        next.push_back(QueuedField { path: "data".into(), view: step.data(), pick, origin: None, depth: 0 });
     }
-    while let Some(Pending { path, view, pick, origin, depth }) = next.pop_front() {
+    while let Some(QueuedField { path, view, pick, origin, depth }) = next.pop_front() {
         let records = view.records();
-        let shape = match view.types().is(Types::ARRAY) {
-            true => FieldShape::ListOf(null_aside(records.types())),
-            false => FieldShape::Of(null_aside(view.types())),
+        let shape = if view.types().is(Types::ARRAY) {
+            FieldShape::ListOf(null_aside(records.types()))
+        } else {
+            FieldShape::Of(null_aside(view.types()))
         };
         exposure.fields.insert(path.clone(), OutputField::Listed { shape, origin });
         match pick {
@@ -177,7 +182,7 @@ pub fn of(step: &Step) -> Exposure {
                 for (name, Field { from, pick }) in fields {
                     let origin = Some(from.to_string()).filter(|origin| origin != name);
                     let view = through_lists(&view, from);
-                    next.push_back(Pending { path: format!("{path}.{name}"), view, pick, origin, depth: 0 });
+                    next.push_back(QueuedField { path: format!("{path}.{name}"), view, pick, origin, depth: 0 });
                 }
             }
             Pick::All => {
@@ -191,7 +196,7 @@ pub fn of(step: &Step) -> Exposure {
                 if depth == 0 || (depth < MAX_FIELD_DEPTH && has_room) {
                     for name in names {
                         let (path, view) = (format!("{path}.{name}"), records.property(name));
-                        next.push_back(Pending { path, view, pick, origin: None, depth: depth + 1 });
+                        next.push_back(QueuedField { path, view, pick, origin: None, depth: depth + 1 });
                     }
                 } else if !names.is_empty() {
                     exposure.fields.insert(format!("{path}.*"), OutputField::NotListed);

@@ -17,6 +17,7 @@ pub struct ErrorRule {
     pub message: Option<String>,
 }
 
+/// Where a step's data is in the answer, and how much of it is kept.
 #[derive(Debug)]
 pub struct Output {
     pub from: Place,
@@ -28,6 +29,7 @@ pub struct Output {
     pub answers: Vec<DocumentedAnswer>,
 }
 
+/// What the document says of the answers with some statuses.
 #[derive(Debug)]
 pub struct DocumentedAnswer {
     pub statuses: std::ops::RangeInclusive<u16>,
@@ -46,6 +48,7 @@ pub enum Pick {
     Fields(IndexMap<String, Field>),
 }
 
+/// One field of a result, with the path in the answer that it is taken from.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Field {
     pub from: FieldPath,
@@ -57,9 +60,9 @@ impl Output {
         Self { from: Place::BODY, pick: Pick::All, keep_if: None, max_bytes: DEFAULT_MAX_BYTES, answers }
     }
 
-    /// The way to the data in the body.
+    /// The path of the data in the body.
     pub fn data_path(&self) -> FieldPath {
-        if let Place::Body(steps) = &self.from { steps.clone() } else { FieldPath::default() }
+        if let Place::Body(path) = &self.from { path.clone() } else { FieldPath::default() }
     }
 
     /// Live APIs answer with statuses that their documents leave out; those are read as the main answer.

@@ -9,6 +9,7 @@ pub const MAX_LIMIT: u64 = 100;
 /// Room for an API position of several kilobytes.
 pub const MAX_CURSOR_CHARS: u64 = 8_192;
 
+/// How one step fetches a list page by page.
 #[derive(Debug)]
 pub struct Paging {
     pub style: PagingStyle,
@@ -17,6 +18,7 @@ pub struct Paging {
     pub sizes: std::ops::RangeInclusive<u64>,
 }
 
+/// How the next page is found.
 #[derive(Debug, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PagingStyle {

@@ -4,6 +4,9 @@ use std::{fmt, str::FromStr};
 
 use serde_json::Value;
 
+use super::written_as_text;
+
+/// Where in a request a parameter goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Location {
     Path,
@@ -23,6 +26,7 @@ impl Location {
     }
 }
 
+/// One part of a [`FieldPath`].
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Selector {
     Key(String),
@@ -43,8 +47,8 @@ impl Selector {
 pub struct FieldPath(pub Vec<Selector>);
 
 impl FieldPath {
-    pub fn child(&self, step: Selector) -> Self {
-        Self(self.0.iter().cloned().chain([step]).collect())
+    pub fn child(&self, selector: Selector) -> Self {
+        Self(self.0.iter().cloned().chain([selector]).collect())
     }
 
     pub fn starts_with(&self, prefix: &Self) -> bool {
@@ -52,7 +56,7 @@ impl FieldPath {
     }
 
     pub fn get<'v>(&self, value: &'v Value) -> Option<&'v Value> {
-        self.0.iter().try_fold(value, |value, step| match step {
+        self.0.iter().try_fold(value, |value, selector| match selector {
             Selector::Index(index) if value.is_array() => value.get(index),
             Selector::Index(index) => value.get(index.to_string()),
             Selector::Key(key) => value.get(key),
@@ -60,7 +64,7 @@ impl FieldPath {
     }
 
     pub fn get_mut<'v>(&self, value: &'v mut Value) -> Option<&'v mut Value> {
-        self.0.iter().try_fold(value, |value, step| match step {
+        self.0.iter().try_fold(value, |value, selector| match selector {
             Selector::Index(index) if value.is_array() => value.get_mut(index),
             Selector::Index(index) => value.get_mut(index.to_string()),
             Selector::Key(key) => value.get_mut(key),
@@ -72,17 +76,17 @@ impl FromStr for FieldPath {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let mut steps = Vec::new();
+        let mut selectors = Vec::new();
         let mut rest = text;
         loop {
             let end = if rest.starts_with('"') {
                 let mut quoted = serde_json::Deserializer::from_str(rest).into_iter();
                 let key = quoted.next().and_then(Result::ok);
-                steps.push(Selector::Key(key.ok_or(format!("`{text}` has an unclosed quote"))?));
+                selectors.push(Selector::Key(key.ok_or(format!("`{text}` has an unclosed quote"))?));
                 quoted.byte_offset()
             } else {
                 let end = rest.find('.').unwrap_or(rest.len());
-                steps.push(match &rest[..end] {
+                selectors.push(match &rest[..end] {
                     "" => return Err(format!("`{text}` has an empty part; write names joined by dots")),
                     name => index(name).map_or_else(|| Selector::Key(name.into()), Selector::Index),
                 });
@@ -90,33 +94,35 @@ impl FromStr for FieldPath {
             };
             match rest[end..].strip_prefix('.') {
                 Some(next) => rest = next,
-                None if end == rest.len() => return Ok(Self(steps)),
+                None if end == rest.len() => return Ok(Self(selectors)),
                 None => return Err(format!("`{text}` needs a dot after its quoted name")),
             }
         }
     }
 }
 
-/// `007` and `+7` are names: as positions they would not print back the same. So is a number past 1,000, such as an id.
+/// The list index that a name spells. `007` and `+7` are keys, because an index would not print back the same.
+/// A number past 1,000 is a key too, because it is more likely an ID.
 fn index(name: &str) -> Option<usize> {
     name.parse().ok().filter(|index: &usize| *index <= 1_000 && index.to_string() == name)
 }
 
 impl fmt::Display for FieldPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (position, step) in self.0.iter().enumerate() {
+        for (position, selector) in self.0.iter().enumerate() {
             f.write_str(if position == 0 { "" } else { "." })?;
-            match step {
+            match selector {
                 Selector::Key(key) if key.is_empty() || key.contains(['.', '"']) || index(key).is_some() => {
                     write!(f, "{}", Value::from(key.as_str()))?;
                 }
-                step => f.write_str(&step.key())?,
+                selector => f.write_str(&selector.key())?,
             }
         }
         Ok(())
     }
 }
 
+/// A parameter, a header, or a part of a body.
 #[derive(Debug, Clone, Eq)]
 pub enum Place {
     Parameter(Location, String),
@@ -161,7 +167,7 @@ impl std::hash::Hash for Place {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
         match self {
             Self::Parameter(location, name) => (location, name.to_ascii_lowercase()).hash(state),
-            Self::Body(steps) => steps.hash(state),
+            Self::Body(path) => path.hash(state),
         }
     }
 }
@@ -172,7 +178,7 @@ impl FromStr for Place {
     fn from_str(text: &str) -> Result<Self, String> {
         let (location, name) = match text.split_once('.') {
             None if text == "body" => return Ok(Self::BODY),
-            Some(("body", steps)) => return steps.parse().map(Self::Body),
+            Some(("body", path)) => return path.parse().map(Self::Body),
             Some(("path", name)) if !name.is_empty() => (Location::Path, name),
             Some(("query", name)) if !name.is_empty() => (Location::Query, name),
             Some(("header", name)) if !name.is_empty() => (Location::Header, name),
@@ -191,8 +197,8 @@ impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Parameter(location, name) => write!(f, "{}.{name}", location.name()),
-            Self::Body(steps) if steps.0.is_empty() => f.write_str("body"),
-            Self::Body(steps) => write!(f, "body.{steps}"),
+            Self::Body(path) if path.0.is_empty() => f.write_str("body"),
+            Self::Body(path) => write!(f, "body.{path}"),
         }
     }
 }

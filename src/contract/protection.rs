@@ -43,18 +43,18 @@ impl Protection {
     }
 
     pub fn is_in(&self, text: &str) -> bool {
-        match self.is_card {
-            true => card::find_all(text).next().is_some(),
-            false => self.pattern.find_iter(text).any(|found| !found.is_empty()),
+        if self.is_card {
+            return card::find_all(text).next().is_some();
         }
+        self.pattern.find_iter(text).any(|found| !found.is_empty())
     }
 
     /// Where it is in a text.
     pub fn spans(&self, text: &str) -> Vec<Range<usize>> {
-        match self.is_card {
-            true => card::find_all(text).collect(),
-            false => self.pattern.find_iter(text).map(|found| found.range()).filter(|span| !span.is_empty()).collect(),
+        if self.is_card {
+            return card::find_all(text).collect();
         }
+        self.pattern.find_iter(text).map(|found| found.range()).filter(|span| !span.is_empty()).collect()
     }
 
     pub fn is_in_value(&self, value: &Value) -> bool {
@@ -70,10 +70,11 @@ impl Protection {
 
 /// The text with a mask over each span, and one mask over spans that overlap.
 ///
-/// All spans are found before any is masked. Otherwise one mask could break another's match, and leave the rest to see.
+/// All spans are found before any is masked. Otherwise one mask could break another match and leave part visible.
 pub fn mask_spans(text: &str, mut spans: Vec<Range<usize>>) -> String {
     spans.sort_by_key(|span| span.start);
-    let (mut masked, mut done) = (String::new(), 0);
+    let mut masked = String::new();
+    let mut done = 0;
     for span in spans {
         if span.start >= done {
             masked.extend([&text[done..span.start], MASK]);

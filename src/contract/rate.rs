@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-/// The first spelling of each is the one that is shown.
+use super::written_as_text;
+
+/// Each unit with its length in seconds. The first spelling of a unit is the one that is printed.
 const UNITS: [(&str, u64); 9] = [
     ("s", 1),
     ("sec", 1),
@@ -15,6 +17,7 @@ const UNITS: [(&str, u64); 9] = [
     ("d", 86_400),
 ];
 
+/// A limit on calls or on spending.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Rate {
     pub amount: f64,
@@ -25,11 +28,11 @@ impl std::str::FromStr for Rate {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let read = text.split_once('/').and_then(|(amount, unit)| {
-            let amount = amount.trim().parse().ok().filter(|amount| *amount > 0.0 && *amount <= 1e12)?;
-            Some(Self { amount, period: Duration::from_secs(UNITS.iter().find(|(name, _)| *name == unit.trim())?.1) })
-        });
-        read.ok_or(format!("`{text}` is not a rate; write a number above 0, then /s, /min, /h or /day"))
+        let fault = || format!("`{text}` is not a rate; write a number above 0, then /s, /min, /h or /day");
+        let (amount, unit) = text.split_once('/').ok_or_else(fault)?;
+        let amount = amount.trim().parse().ok().filter(|amount| *amount > 0.0 && *amount <= 1e12).ok_or_else(fault)?;
+        let (_, seconds) = UNITS.iter().find(|(name, _)| *name == unit.trim()).ok_or_else(fault)?;
+        Ok(Self { amount, period: Duration::from_secs(*seconds) })
     }
 }
 

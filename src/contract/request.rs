@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{Check, FieldPath, Location, Place};
 
+/// The request of one step: its method and path, and what fills each place.
 #[derive(Debug)]
 pub struct Route {
     pub method: http::Method,
@@ -60,10 +61,8 @@ impl Route {
 
     /// The argument that fills a place, or the one argument from which a binding makes its value.
     pub fn argument_behind(&self, place: &Place) -> Option<&str> {
-        let Some(Source::Bound(expr, _)) = self.fills.iter().find(|fill| fill.place == *place).map(|fill| &fill.source)
-        else {
-            return self.argument_at(place);
-        };
+        let fill = self.fills.iter().find(|fill| fill.place == *place);
+        let Some(Fill { source: Source::Bound(expr, _), .. }) = fill else { return self.argument_at(place) };
         let name = expr.reads().first()?.get(1)?;
         let reads_only_that = expr.reads().iter().all(|read| read[0] == "args" && read.get(1) == Some(name));
         reads_only_that.then_some(name)
@@ -75,12 +74,14 @@ impl Route {
 /// The fault waits until a call needs the URL, so that `check` and `tools` work without the deployment's variables.
 pub type BaseUrl = Result<url::Url, String>;
 
+/// One place of a request, and what goes into it.
 #[derive(Debug, Clone)]
 pub struct Fill {
     pub place: Place,
     pub source: Source,
 }
 
+/// Where the value of a place comes from.
 #[derive(Debug, Clone)]
 pub enum Source {
     Argument(String),
@@ -95,6 +96,7 @@ pub enum Source {
     AsText(Box<Source>),
 }
 
+/// A parameter that the operation declares.
 #[derive(Debug, Clone)]
 pub struct Parameter {
     pub location: Location,
@@ -139,6 +141,7 @@ impl Style {
     pub const FORM: Self = Self::Delimited { separator: ',', explode: true, allow_reserved: false };
 }
 
+/// How the body of a request is written and checked.
 #[derive(Debug)]
 pub struct Body {
     pub media_type: String,
@@ -147,6 +150,7 @@ pub struct Body {
     pub checks: Vec<(FieldPath, Check)>,
 }
 
+/// The encoding of a request's body.
 #[derive(Debug, Clone)]
 pub enum BodyFormat {
     Json,

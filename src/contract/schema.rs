@@ -2,11 +2,12 @@
 //!
 //! A graph rather than a tree, because inlining real recursive schemas takes exponential space.
 
-use std::ops::{BitAnd, BitOr, Index};
+use std::ops::Index;
 
 use indexmap::IndexMap;
 use serde_json::{Map, Number, Value};
 
+use super::Types;
 use crate::number;
 
 /// Default bounds, for input that neither the document nor the selection bounded.
@@ -23,128 +24,11 @@ pub mod bounds {
     pub const DEPTH: usize = 32;
 }
 
-/// A set of JSON types. `NUMBER` includes `INTEGER`, so that intersecting the two gives integers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Types(u8);
-
-impl Types {
-    pub const NONE: Self = Self(0);
-    pub const NULL: Self = Self(1);
-    pub const BOOLEAN: Self = Self(2);
-    pub const INTEGER: Self = Self(4);
-    pub const NUMBER: Self = Self(4 | 8);
-    pub const STRING: Self = Self(16);
-    pub const ARRAY: Self = Self(32);
-    pub const OBJECT: Self = Self(64);
-    pub const ANY: Self = Self(127);
-    pub const NESTED: Self = Self(32 | 64);
-    const NAMED: [(&str, Self); 7] = [
-        ("number", Self::NUMBER),
-        ("integer", Self::INTEGER),
-        ("string", Self::STRING),
-        ("boolean", Self::BOOLEAN),
-        ("array", Self::ARRAY),
-        ("object", Self::OBJECT),
-        ("null", Self::NULL),
-    ];
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::NAMED.iter().find(|(known, _)| *known == name).map(|(_, types)| *types)
-    }
-
-    pub fn of(value: &Value) -> Self {
-        match value {
-            Value::Null => Self::NULL,
-            Value::Bool(_) => Self::BOOLEAN,
-            Value::Number(number) if float(number).fract() == 0.0 => Self::INTEGER,
-            Value::Number(_) => Self::NUMBER,
-            Value::String(_) => Self::STRING,
-            Value::Array(_) => Self::ARRAY,
-            Value::Object(_) => Self::OBJECT,
-        }
-    }
-
-    pub fn has(self, other: Self) -> bool {
-        self & other == other
-    }
-
-    pub fn meets(self, other: Self) -> bool {
-        self & other != Self::NONE
-    }
-
-    pub const fn without(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
-    }
-
-    /// Whether, null aside, these are the types of `other` and no more.
-    pub fn is(self, other: Self) -> bool {
-        self.without(Self::NULL) == other
-    }
-
-    pub fn is_any(self) -> bool {
-        self | Self::NULL == Self::ANY
-    }
-
-    pub fn each(self) -> impl Iterator<Item = (&'static str, Self)> {
-        Self::NAMED
-            .into_iter()
-            .filter(move |(_, one)| self.has(*one) && !(*one == Self::INTEGER && self.has(Self::NUMBER)))
-    }
-
-    /// The value as one of these types, where a scalar has a spelling in it: `7` as text, or `"7"` as a number.
-    pub fn coerce(self, value: &Value) -> Value {
-        match value {
-            _ if self.has(Self::of(value)) => value.clone(),
-            Value::Number(_) | Value::Bool(_) if self.has(Self::STRING) => value.to_string().into(),
-            Value::String(text) if !number::has_rounded(text) => {
-                text.parse().ok().filter(|read| self.has(Self::of(read))).unwrap_or_else(|| value.clone())
-            }
-            _ => value.clone(),
-        }
-    }
-
-    /// The value of a `type` keyword.
-    pub fn keyword(self) -> Value {
-        match self.each().map(|(name, _)| name).collect::<Vec<_>>()[..] {
-            [only] => only.into(),
-            ref several => several.into(),
-        }
-    }
-}
-
-impl Default for Types {
-    fn default() -> Self {
-        Self::ANY
-    }
-}
-
-impl std::fmt::Display for Types {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.each().map(|(name, _)| name).collect::<Vec<_>>().join(" or "))
-    }
-}
-
-impl BitOr for Types {
-    type Output = Self;
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-}
-
-impl BitAnd for Types {
-    type Output = Self;
-    fn bitand(self, other: Self) -> Self {
-        Self(self.0 & other.0)
-    }
-}
-
-pub fn float(number: &Number) -> f64 {
-    number.as_f64().unwrap_or(f64::NAN)
-}
-
+/// The position of a schema in [`Schemas`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct SchemaId(usize);
 
+/// A minimum or a maximum.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Bound {
     pub value: Number,
@@ -182,6 +66,7 @@ pub enum Others {
     Allowed(SchemaId),
 }
 
+/// The value of one keyword of a [`Rule`].
 #[derive(Debug, Clone, PartialEq)]
 pub enum Operand {
     Literal(Value),
@@ -207,6 +92,7 @@ impl std::fmt::Display for Choice {
     }
 }
 
+/// What one value may be. The schemas of its items and properties are named by ID.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Schema {
     pub types: Types,
@@ -277,26 +163,22 @@ impl Schema {
     }
 
     pub fn max_length(&self) -> u64 {
-        self.length.max_or(self.default_length.unwrap_or(if self.is_base64() {
-            bounds::FILE_TEXT
-        } else {
-            bounds::TEXT
-        }))
+        let usual = if self.is_base64() { bounds::FILE_TEXT } else { bounds::TEXT };
+        self.length.max_or(self.default_length.unwrap_or(usual))
     }
 
     /// The branches of a union at any depth, or else the schema itself.
     pub fn alternatives(&self) -> Vec<&Self> {
-        match self.branches.is_empty() {
-            true => vec![self],
-            false => self.branches.iter().flat_map(Self::alternatives).collect(),
-        }
+        if self.branches.is_empty() { vec![self] } else { self.branches.iter().flat_map(Self::alternatives).collect() }
     }
 
     pub fn each_alternative(&mut self, visit: &mut dyn FnMut(&mut Self)) {
         if self.branches.is_empty() {
             return visit(self);
         }
-        self.branches.iter_mut().for_each(|branch| branch.each_alternative(visit));
+        for branch in &mut self.branches {
+            branch.each_alternative(visit);
+        }
         self.branches.retain(|branch| branch.types != Types::NONE);
         self.types = self.branches.iter().fold(Types::NONE, |types, branch| types | branch.types);
     }
@@ -324,8 +206,8 @@ impl Schema {
         }
     }
 
-    pub fn require_multiple(&mut self, step: Number) {
-        if let Some(earlier) = self.multiple_of.replace(step) {
+    pub fn require_multiple(&mut self, factor: Number) {
+        if let Some(earlier) = self.multiple_of.replace(factor) {
             self.rules.push(vec![("multipleOf", Operand::Literal(earlier.into()))]);
         }
     }
@@ -352,14 +234,17 @@ impl Schema {
     pub fn limits(&self, types: Types) -> Map<String, Value> {
         let mut keywords = Map::new();
         let mut put = |applies: Types, name: &str, value: Option<Value>| {
-            keywords.extend(value.filter(|_| types.meets(applies)).map(|value| (name.into(), value)));
-        };
-        for (bound, names) in
-            [(&self.minimum, ["minimum", "exclusiveMinimum"]), (&self.maximum, ["maximum", "exclusiveMaximum"])]
-        {
-            if let Some(bound) = bound {
-                put(Types::NUMBER, names[usize::from(bound.exclusive)], Some(bound.value.clone().into()));
+            if let Some(value) = value
+                && types.meets(applies)
+            {
+                keywords.insert(name.into(), value);
             }
+        };
+        if let Some(Bound { value, exclusive }) = &self.minimum {
+            put(Types::NUMBER, if *exclusive { "exclusiveMinimum" } else { "minimum" }, Some(value.clone().into()));
+        }
+        if let Some(Bound { value, exclusive }) = &self.maximum {
+            put(Types::NUMBER, if *exclusive { "exclusiveMaximum" } else { "maximum" }, Some(value.clone().into()));
         }
         put(Types::NUMBER, "multipleOf", self.multiple_of.clone().map(Value::from));
         for (applies, count, min, max) in [
@@ -378,17 +263,18 @@ impl Schema {
     /// [`Self::limits`], with a default bound wherever input would otherwise have none.
     pub fn bounded_limits(&self, types: Types) -> Map<String, Value> {
         let mut keywords = self.limits(types);
-        if self.values.is_none() {
-            let defaults = [
-                (types.has(Types::STRING), "maxLength", self.max_length()),
-                (types.has(Types::ARRAY), "maxItems", self.item_count.max_or(bounds::ENTRIES)),
-                (
-                    types.has(Types::OBJECT) && !(self.is_closed() && self.patterned.is_empty()),
-                    "maxProperties",
-                    self.property_count.max_or(bounds::ENTRIES),
-                ),
-            ];
-            keywords.extend(defaults.into_iter().filter(|row| row.0).map(|(_, name, max)| (name.into(), max.into())));
+        if self.values.is_some() {
+            return keywords;
+        }
+        if types.has(Types::STRING) {
+            keywords.insert("maxLength".into(), self.max_length().into());
+        }
+        if types.has(Types::ARRAY) {
+            keywords.insert("maxItems".into(), self.item_count.max_or(bounds::ENTRIES).into());
+        }
+        let has_fixed_keys = self.is_closed() && self.patterned.is_empty();
+        if types.has(Types::OBJECT) && !has_fixed_keys {
+            keywords.insert("maxProperties".into(), self.property_count.max_or(bounds::ENTRIES).into());
         }
         keywords
     }

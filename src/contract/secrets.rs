@@ -32,13 +32,10 @@ impl Secrets {
 
     /// The name of the first thing found in the text. Secrets under `shortest` bytes do not count.
     pub fn find(&self, text: &str, shortest: usize) -> Option<&str> {
-        let own = self
-            .known(shortest)
-            .any(|secret| secret.len() <= text.len() && text.contains(secret))
-            .then_some("credential");
-        own.or_else(|| {
-            self.protect.iter().find(|protection| protection.is_in(text)).map(|protection| protection.name.as_str())
-        })
+        if self.known(shortest).any(|secret| secret.len() <= text.len() && text.contains(secret)) {
+            return Some("credential");
+        }
+        self.protect.iter().find(|protection| protection.is_in(text)).map(|protection| protection.name.as_str())
     }
 
     /// Masks all that [`Self::find`] would find.

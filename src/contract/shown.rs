@@ -16,33 +16,43 @@ const STRICT_ENUM_VALUES: usize = 250;
 #[derive(Clone, Copy)]
 struct Detail {
     levels: usize,
-    words: usize,
+    chars: usize,
     enum_values: usize,
 }
 
 pub fn input_schema(schemas: &Schemas, input: &Input, dialect: Dialect) -> Map<String, Value> {
-    let render = |detail, room| {
-        let enum_room = if dialect.is_strict() { 4 * STRICT_ENUM_VALUES } else { usize::MAX };
-        let mut tree = Tree { schemas, dialect, detail, room, enum_room, open: Vec::new() };
-        let mut root = tree.object(&input.check.schema, 0);
-        for (name, default) in &input.defaults {
-            if let Some(argument) =
-                root.get_mut("properties").and_then(|all| all.get_mut(name)).and_then(Value::as_object_mut)
-            {
-                note(argument, &format!("Default: {default}."));
-            }
+    let nested = (1..=MAX_LEVELS).rev().map(|levels| Detail { levels, chars: 600, enum_values: 1000 });
+    let flat = Detail { levels: 0, chars: 600, enum_values: 1000 };
+    let brief = Detail { levels: 0, chars: 160, enum_values: 50 };
+    for detail in nested.chain([flat, brief]) {
+        if let Some(root) = render(schemas, input, dialect, detail, TARGET_BYTES) {
+            return root;
         }
-        (tree.room > 0).then_some(root)
-    };
-    let deeper = (1..=MAX_LEVELS).rev().map(|levels| Detail { levels, words: 600, enum_values: 1000 });
-    let flat = [(600, 1000), (160, 50)].map(|(words, enum_values)| Detail { levels: 0, words, enum_values });
-    deeper
-        .chain(flat)
-        .find_map(|detail| render(detail, TARGET_BYTES))
-        .or_else(|| render(Detail { levels: 0, words: 60, enum_values: 20 }, usize::MAX))
-        .unwrap_or_default()
+    }
+    let least = Detail { levels: 0, chars: 60, enum_values: 20 };
+    render(schemas, input, dialect, least, usize::MAX).unwrap_or_default()
 }
 
+/// The schema at one level of detail, unless it takes more than about `room` bytes.
+fn render(
+    schemas: &Schemas,
+    input: &Input,
+    dialect: Dialect,
+    detail: Detail,
+    room: usize,
+) -> Option<Map<String, Value>> {
+    let enum_room = if dialect.is_strict() { 4 * STRICT_ENUM_VALUES } else { usize::MAX };
+    let mut unfolder = Unfolder { schemas, dialect, detail, room, enum_room, open: Vec::new() };
+    let mut root = unfolder.object(&input.check.schema, 0);
+    for (name, default) in &input.defaults {
+        if let Some(Value::Object(argument)) = root.get_mut("properties").and_then(|all| all.get_mut(name)) {
+            note(argument, &format!("Default: {default}."));
+        }
+    }
+    (unfolder.room > 0).then_some(root)
+}
+
+/// Adds a sentence to a schema's description.
 fn note(schema: &mut Map<String, Value>, sentence: &str) {
     let text = match schema.get("description").and_then(Value::as_str) {
         Some(text) if text.ends_with(['.', '!', '?', '…']) => format!("{text} {sentence}"),
@@ -64,17 +74,18 @@ struct TakesText {
     in_items: bool,
 }
 
-struct Tree<'s> {
+struct Unfolder<'s> {
     schemas: &'s Schemas,
     dialect: Dialect,
     detail: Detail,
     /// About how many bytes are left. At zero the attempt is abandoned, so recursive schemas cost bounded time.
     room: usize,
     enum_room: usize,
+    /// The schemas that are being unfolded, outermost first.
     open: Vec<SchemaId>,
 }
 
-impl Tree<'_> {
+impl Unfolder<'_> {
     fn spend(&mut self, bytes: usize) {
         self.room = self.room.saturating_sub(bytes);
     }
@@ -106,9 +117,9 @@ impl Tree<'_> {
                 forms.push(Map::from_iter([("maxLength".into(), branch.max_length().into())]));
                 continue;
             }
-            for (name, one) in branch.types.without(Types::NULL).each() {
+            for (name, kind) in branch.types.without(Types::NULL).each() {
                 let deeper = usize::from(alternatives.len() > 1 && self.dialect.is_strict());
-                let Some(mut form) = self.form(branch, name, one, level + deeper, takes_text) else { continue };
+                let Some(mut form) = self.form(branch, name, kind, level + deeper, takes_text) else { continue };
                 if alternatives.len() > 1 && branch.description != schema.description && level <= self.detail.levels {
                     self.describe(&mut form, branch);
                 }
@@ -130,7 +141,7 @@ impl Tree<'_> {
     fn describe(&mut self, shown: &mut Map<String, Value>, schema: &Schema) {
         let Some(description) = &schema.description else { return };
         let description =
-            shorten(description, if self.open.len() > 1 { self.detail.words / 2 } else { self.detail.words });
+            shorten(description, if self.open.len() > 1 { self.detail.chars / 2 } else { self.detail.chars });
         self.spend(description.len() + 20);
         if let Some(Value::String(notes)) = shown.insert("description".into(), description.into()) {
             note(shown, &notes);
@@ -138,17 +149,19 @@ impl Tree<'_> {
     }
 
     /// Whether the dialect can carry the schema's values of this type only as JSON text.
-    fn is_text(&self, schema: &Schema, one: Types, level: usize) -> bool {
+    fn is_text(&self, schema: &Schema, kind: Types, level: usize) -> bool {
         let unfold = level <= self.detail.levels && self.room > 0;
         let has_fields = schema.is_closed() && schema.patterned.is_empty();
-        self.dialect.is_strict()
-            && match one {
-                Types::OBJECT => {
-                    !unfold || !has_fields || (self.dialect == Dialect::Gemini && schema.properties.is_empty())
-                }
-                Types::ARRAY => !schema.prefix_items.is_empty() || level > self.detail.levels + 2,
-                _ => false,
+        if !self.dialect.is_strict() {
+            return false;
+        }
+        match kind {
+            Types::OBJECT => {
+                !unfold || !has_fields || (self.dialect == Dialect::Gemini && schema.properties.is_empty())
             }
+            Types::ARRAY => !schema.prefix_items.is_empty() || level > self.detail.levels + 2,
+            _ => false,
+        }
     }
 
     /// The schema's values of one type, if the dialect can carry them.
@@ -156,7 +169,7 @@ impl Tree<'_> {
         &mut self,
         schema: &Schema,
         name: &str,
-        one: Types,
+        kind: Types,
         level: usize,
         takes_text: TakesText,
     ) -> Option<Map<String, Value>> {
@@ -166,15 +179,17 @@ impl Tree<'_> {
         let items = self.schemas[schema.items.unwrap_or(Schemas::ANY)].alternatives();
         let has_text_items = items.iter().all(|item| self.is_text(item, item.types.without(Types::NULL), level + 1));
         let as_text =
-            self.is_text(schema, one, level) || (one == Types::ARRAY && takes_text.in_items && has_text_items);
-        let mut form = match one {
-            _ if as_text && takes_text.here => return None,
-            _ if as_text => {
-                let mut form = typed("string");
-                note(&mut form, &format!("A JSON {name}, written as text."));
-                self.outline(schema, &mut form);
-                return Some(form);
+            self.is_text(schema, kind, level) || (kind == Types::ARRAY && takes_text.in_items && has_text_items);
+        if as_text {
+            if takes_text.here {
+                return None;
             }
+            let mut form = typed("string");
+            note(&mut form, &format!("A JSON {name}, written as text."));
+            self.outline(schema, &mut form);
+            return Some(form);
+        }
+        let mut form = match kind {
             Types::OBJECT if unfold => self.object(schema, level),
             Types::OBJECT => {
                 let mut form = typed(name);
@@ -185,8 +200,10 @@ impl Tree<'_> {
             Types::ARRAY => self.list(schema, level, takes_text.in_items),
             _ => typed(name),
         };
-        self.limit(schema, one, &mut form);
-        schema.choice.iter().for_each(|choice| note(&mut form, &shorten(&format!("{choice}."), self.detail.words)));
+        self.limit(schema, kind, &mut form);
+        if let Some(choice) = &schema.choice {
+            note(&mut form, &shorten(&format!("{choice}."), self.detail.chars));
+        }
         Some(form)
     }
 
@@ -196,7 +213,7 @@ impl Tree<'_> {
         let names: Vec<_> =
             schema.required.iter().map(|name| format!("{name} (required)")).chain(optional.cloned()).collect();
         if !names.is_empty() {
-            let outline = format!("Fields: {}.", shorten(&names.join(", "), self.detail.words / 2));
+            let outline = format!("Fields: {}.", shorten(&names.join(", "), self.detail.chars / 2));
             self.spend(outline.len() + 40);
             note(form, &outline);
         }
@@ -246,10 +263,17 @@ impl Tree<'_> {
             self.spend(required.iter().map(|name| name.len() + 3).sum::<usize>() + 14);
             form.insert("required".into(), required.into());
         }
+        if self.dialect != Dialect::Gemini {
+            self.other_properties(schema, level, &mut form);
+        }
+        form
+    }
+
+    /// States what an object takes beside its declared properties.
+    fn other_properties(&mut self, schema: &Schema, level: usize, form: &mut Map<String, Value>) {
         let others = match (schema.others, schema.patterned.first()) {
-            _ if self.dialect == Dialect::Gemini => return form,
             (_, Some((pattern, id))) => {
-                note(&mut form, &format!("Further keys match {pattern}."));
+                note(form, &format!("Further keys match {pattern}."));
                 if schema.patterned.len() == 1 && schema.is_closed() {
                     self.child(*id, level + 1).into()
                 } else {
@@ -261,16 +285,16 @@ impl Tree<'_> {
         };
         self.spend(45);
         form.insert("additionalProperties".into(), others);
-        form
     }
 
-    fn limit(&mut self, schema: &Schema, one: Types, form: &mut Map<String, Value>) {
-        let stated = schema.limits(one);
-        let mut keywords = schema.bounded_limits(one);
+    /// States each limit as a keyword if the dialect takes it, and otherwise in the description.
+    fn limit(&mut self, schema: &Schema, kind: Types, form: &mut Map<String, Value>) {
+        let stated = schema.limits(kind);
+        let mut keywords = schema.bounded_limits(kind);
         if let Some(values) = &schema.values {
-            let values: Vec<_> = values.iter().filter(|value| one.has(Types::of(value))).cloned().collect();
+            let values: Vec<_> = values.iter().filter(|value| kind.has(Types::of(value))).cloned().collect();
             keywords = Map::from_iter([("enum".into(), values.into())]);
-        } else if let Some(format) = schema.format.as_deref().filter(|_| one == Types::STRING) {
+        } else if let Some(format) = schema.format.as_deref().filter(|_| kind == Types::STRING) {
             match format {
                 "binary" => note(form, "File content, as base64."),
                 "byte" => note(form, "Base64."),
@@ -286,14 +310,14 @@ impl Tree<'_> {
                 self.spend(keyword.len() + text.len() + 6);
                 form.insert(keyword, value);
             } else if keyword == "enum" || keyword == "format" || stated.contains_key(&keyword) {
-                let sentence = format!("{keyword}: {}.", shorten(&text, 2 * self.detail.words));
+                let sentence = format!("{keyword}: {}.", shorten(&text, 2 * self.detail.chars));
                 self.spend(sentence.len() + 20);
                 note(form, &sentence);
             }
         }
         // An enum that moved into the description no longer bounds the text.
         let longest = schema.values.iter().flatten().filter_map(Value::as_str).map(|text| text.chars().count()).max();
-        if let Some(longest) = longest.map(Value::from).filter(|_| one == Types::STRING && !form.contains_key("enum"))
+        if let Some(longest) = longest.map(Value::from).filter(|_| kind == Types::STRING && !form.contains_key("enum"))
             && self.dialect.takes("maxLength", &longest)
         {
             form.insert("maxLength".into(), longest);
@@ -310,5 +334,9 @@ fn or_null(mut schema: Map<String, Value>) -> Map<String, Value> {
         _ => vec![schema.into()],
     };
     forms.push(json!({"type": "null"}));
-    [("anyOf".into(), forms.into())].into_iter().chain(description.map(|text| ("description".into(), text))).collect()
+    let mut nullable = Map::from_iter([("anyOf".into(), forms.into())]);
+    if let Some(description) = description {
+        nullable.insert("description".into(), description);
+    }
+    nullable
 }

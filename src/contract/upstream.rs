@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::{BaseUrl, Place};
 
+/// The API that a catalog's tools call, and the limits on calling it.
 #[derive(Debug, Clone)]
 pub struct Upstream {
     pub url: BaseUrl,
@@ -99,14 +100,17 @@ impl Auth {
         }
     }
 
-    /// Whose credential this is, as far as that can be told without reading it, as a secret may be rotated.
+    /// Whose credential this is. The secret itself is not read, because it may be rotated.
     pub fn holder(&self) -> String {
-        match (self, self.oauth(), self.secret()) {
-            (Self::Basic { username, .. }, ..) => username.clone(),
-            (_, Some(settings), _) => settings.client_id.clone(),
-            (.., Some(Secret::Env(name))) => name.clone(),
-            (.., Some(Secret::File(path))) => path.file_name().unwrap_or_default().display().to_string(),
-            (.., None) => String::new(),
+        match self {
+            Self::Basic { username, .. } => username.clone(),
+            Self::Bearer(secret) | Self::ApiKey { value: secret, .. } => match secret {
+                Secret::Env(name) => name.clone(),
+                Secret::File(path) => path.file_name().unwrap_or_default().display().to_string(),
+            },
+            Self::ClientCredentials(settings) | Self::TokenExchange(settings) | Self::Login(settings) => {
+                settings.client_id.clone()
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use jsonschema::{Draft, PatternOptions, Validator};
 use serde_json::{Map, Value, json};
 
-use super::{Operand, Others, Schema, SchemaId, Schemas, Types};
+use super::{Failure, Operand, Others, Schema, SchemaId, Schemas, Types};
 
 /// Steps that a pattern with lookaround may take on one value; past them the value is refused.
 const PATTERN_STEPS: usize = 200_000;
@@ -16,6 +16,7 @@ const PATTERN_STEPS: usize = 200_000;
 pub const STANDARD_FORMATS: [&str; 11] =
     ["date-time", "date", "time", "duration", "email", "hostname", "ipv4", "ipv6", "uri", "uri-reference", "uuid"];
 
+/// Whether Strait adds its own limits when it writes a schema out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Reading {
     /// Closed and bounded, as Strait takes input.
@@ -30,16 +31,6 @@ pub fn json_schema(schemas: &Schemas, root: &Schema, reading: Reading) -> Value 
 
 /// For people: with every description, and with each definition that is used once written in its place.
 pub fn described_schema(schemas: &Schemas, root: &Schema, reading: Reading) -> Value {
-    fn each_reference(value: &mut Value, visit: &mut dyn FnMut(&mut Value, usize)) {
-        if let Some(index) = value["$ref"].as_str().and_then(|target| target.strip_prefix("#/$defs/")?.parse().ok()) {
-            visit(value, index);
-        }
-        match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| each_reference(item, visit)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| each_reference(field, visit)),
-            _ => {}
-        }
-    }
     let mut document = write(schemas, root, reading, true);
     let mut uses = std::collections::HashMap::<usize, usize>::new();
     each_reference(&mut document, &mut |_, index| *uses.entry(index).or_default() += 1);
@@ -54,13 +45,27 @@ pub fn described_schema(schemas: &Schemas, root: &Schema, reading: Reading) -> V
         document["$defs"] = shared.into();
     }
     each_reference(&mut document, &mut |value, index| {
-        once.shift_remove(&index.to_string()).into_iter().for_each(|definition| *value = definition)
+        if let Some(definition) = once.shift_remove(&index.to_string()) {
+            *value = definition;
+        }
     });
     document
 }
 
+/// Visits each `$ref` with the index of its definition.
+fn each_reference(value: &mut Value, visit: &mut dyn FnMut(&mut Value, usize)) {
+    if let Some(index) = value["$ref"].as_str().and_then(|target| target.strip_prefix("#/$defs/")?.parse().ok()) {
+        visit(value, index);
+    }
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| each_reference(item, visit)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| each_reference(field, visit)),
+        _ => {}
+    }
+}
+
 fn write(schemas: &Schemas, root: &Schema, reading: Reading, described: bool) -> Value {
-    let mut writer = Writer { schemas, described, named: IndexSet::new(), pending: VecDeque::new() };
+    let mut writer = SchemaWriter { schemas, described, named: IndexSet::new(), pending: VecDeque::new() };
     let mut document = writer.schema(root, reading);
     let mut definitions = Map::new();
     while let Some((id, reading)) = writer.pending.pop_front() {
@@ -88,14 +93,14 @@ pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
     base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT.decode(text).ok()
 }
 
-struct Writer<'s> {
+struct SchemaWriter<'s> {
     schemas: &'s Schemas,
     described: bool,
     named: IndexSet<(SchemaId, Reading)>,
     pending: VecDeque<(SchemaId, Reading)>,
 }
 
-impl Writer<'_> {
+impl SchemaWriter<'_> {
     /// Scalars are written in place, and all else once under `$defs`, so that the size stays linear.
     fn child(&mut self, id: SchemaId, reading: Reading) -> Value {
         let schema = &self.schemas[id];
@@ -125,7 +130,9 @@ impl Writer<'_> {
         if self.described && reading == Reading::Input {
             let choice = schema.choice.iter().map(|choice| format!("{choice}."));
             let words = Vec::from_iter(schema.description.iter().cloned().chain(choice)).join(" ");
-            out.extend((!words.is_empty()).then(|| ("description".into(), words.into())));
+            if !words.is_empty() {
+                out.insert("description".into(), words.into());
+            }
         }
         if schema.types != Types::ANY {
             out.insert("type".into(), schema.types.keyword());
@@ -143,6 +150,20 @@ impl Writer<'_> {
             Reading::Input => schema.bounded_limits(schema.types),
             Reading::Exact => schema.limits(schema.types),
         });
+        self.rules_and_format(schema, reading, &mut out);
+        if schema.types.has(Types::ARRAY) {
+            if !schema.prefix_items.is_empty() {
+                out.insert("prefixItems".into(), self.list(&schema.prefix_items, reading));
+            }
+            out.insert("items".into(), self.child(schema.items.unwrap_or(Schemas::ANY), reading));
+        }
+        if schema.types.has(Types::OBJECT) {
+            self.object(schema, reading, &mut out);
+        }
+        out.into()
+    }
+
+    fn rules_and_format(&mut self, schema: &Schema, reading: Reading, out: &mut Map<String, Value>) {
         let mut rules: Vec<Value> = schema.rules.iter().map(|rule| self.rule(rule)).collect();
         match schema.format.as_deref() {
             Some("int32") => rules.push(json!({"minimum": i32::MIN, "maximum": i32::MAX})),
@@ -157,22 +178,14 @@ impl Writer<'_> {
         if !rules.is_empty() {
             out.insert("allOf".into(), rules.into());
         }
-        if schema.types.has(Types::ARRAY) {
-            if !schema.prefix_items.is_empty() {
-                out.insert("prefixItems".into(), self.list(&schema.prefix_items, reading));
-            }
-            out.insert("items".into(), self.child(schema.items.unwrap_or(Schemas::ANY), reading));
-        }
-        if schema.types.has(Types::OBJECT) {
-            self.object(schema, reading, &mut out);
-        }
-        out.into()
     }
 
     fn object(&mut self, schema: &Schema, reading: Reading, out: &mut Map<String, Value>) {
         let mut properties = self.map(&schema.properties, reading);
         if reading == Reading::Input && !schema.is_closed() {
-            schema.withheld.iter().for_each(|name| properties[name] = false.into());
+            for name in &schema.withheld {
+                properties[name] = false.into();
+            }
         }
         out.insert("properties".into(), properties);
         if !schema.patterned.is_empty() {
@@ -191,16 +204,17 @@ impl Writer<'_> {
     }
 
     fn rule(&mut self, rule: &[(&'static str, Operand)]) -> Value {
-        let keyword = |(name, operand): &(&'static str, Operand)| {
+        let mut keywords = Map::new();
+        for (name, operand) in rule {
             let value = match operand {
                 Operand::Literal(value) => value.clone(),
                 Operand::Schema(id) => self.child(*id, Reading::Exact),
                 Operand::List(ids) => self.list(ids, Reading::Exact),
                 Operand::Map(ids) => self.map(ids, Reading::Exact),
             };
-            (*name, value)
-        };
-        rule.iter().map(keyword).collect()
+            keywords.insert((*name).into(), value);
+        }
+        keywords.into()
     }
 }
 
@@ -217,8 +231,8 @@ impl Check {
         Self { schema, reading, built: std::sync::OnceLock::new() }
     }
 
-    pub fn validator(&self, schemas: &Schemas) -> Result<&Validator, super::Failure> {
+    pub fn validator(&self, schemas: &Schemas) -> Result<&Validator, Failure> {
         let built = self.built.get_or_init(|| validator(&json_schema(schemas, &self.schema, self.reading)));
-        built.as_ref().map_err(super::Failure::internal)
+        built.as_ref().map_err(Failure::internal)
     }
 }

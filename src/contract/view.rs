@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::{FieldPath, Others, Schema, SchemaId, Schemas, Selector, Types};
 
+/// The schemas that may describe one value, with every union flattened.
 #[derive(Clone)]
 pub struct View<'s> {
     schemas: &'s Schemas,
@@ -14,7 +15,9 @@ pub struct View<'s> {
 impl<'s> View<'s> {
     pub fn new(schemas: &'s Schemas, ids: impl IntoIterator<Item = SchemaId>) -> Self {
         let mut view = Self { schemas, options: SmallVec::new() };
-        ids.into_iter().for_each(|id| view.include(&schemas[id]));
+        for id in ids {
+            view.include(&schemas[id]);
+        }
         view
     }
 
@@ -26,7 +29,9 @@ impl<'s> View<'s> {
 
     fn include(&mut self, schema: &'s Schema) {
         if !schema.branches.is_empty() {
-            schema.branches.iter().for_each(|branch| self.include(branch));
+            for branch in &schema.branches {
+                self.include(branch);
+            }
         } else if !self.options.iter().any(|known| std::ptr::eq(*known, schema)) {
             self.options.push(schema);
         }
@@ -63,14 +68,14 @@ impl<'s> View<'s> {
         Self::new(self.schemas, self.options(Types::ARRAY).map(child))
     }
 
-    pub fn at(&self, steps: &FieldPath) -> Self {
-        steps.0.iter().fold(self.clone(), |view, step| view.step(step))
+    pub fn at(&self, path: &FieldPath) -> Self {
+        path.0.iter().fold(self.clone(), |view, selector| view.step(selector))
     }
 
-    pub fn step(&self, step: &Selector) -> Self {
-        match step {
+    pub fn step(&self, selector: &Selector) -> Self {
+        match selector {
             Selector::Index(_) if self.types().is(Types::ARRAY) => self.items(),
-            step => self.property(&step.key()),
+            _ => self.property(&selector.key()),
         }
     }
 

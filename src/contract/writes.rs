@@ -11,6 +11,7 @@ use crate::expr::Expr;
 pub const IDEMPOTENCY_KEY: &str = "idempotency_key";
 pub const DEFAULT_WINDOW: Duration = Duration::from_secs(600);
 
+/// Which calls a person must agree to.
 #[derive(Debug, Default)]
 pub struct Confirm {
     /// None if every call needs it.
@@ -19,6 +20,7 @@ pub struct Confirm {
     pub route: ConfirmRoute,
 }
 
+/// What that person reads above the arguments.
 #[derive(Debug)]
 pub enum Summary {
     Text(String),
@@ -36,12 +38,14 @@ pub enum ConfirmRoute {
     Approve,
 }
 
+/// A limit on the sum of a caller's writes.
 #[derive(Debug)]
 pub struct Spend {
     pub amount: Expr,
     pub limit: Rate,
 }
 
+/// How a repeated write is recognised.
 #[derive(Debug)]
 pub struct Idempotency {
     /// Where the API takes a key, if it honours one.

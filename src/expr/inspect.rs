@@ -38,9 +38,12 @@ fn is_left_to_cel(call: &CallExpr) -> bool {
     }
 }
 
+/// `local` holds the variables of the macros around the node, such as `x` in `list.all(x, x > 0)`.
 fn walk(node: &mut IdedExpr, local: &mut Vec<String>, reads: &mut Vec<Read>) -> Result<(), String> {
     if let Some(read) = spelt(node) {
-        reads.extend((!local.contains(&read[0])).then_some(read));
+        if !local.contains(&read[0]) {
+            reads.push(read);
+        }
         return Ok(());
     }
     let outer = local.len();
@@ -72,7 +75,9 @@ fn walk(node: &mut IdedExpr, local: &mut Vec<String>, reads: &mut Vec<Read>) -> 
         Expr::Struct(made) => return Err(format!("there is no type `{}`", made.type_name)),
         Expr::Ident(_) | Expr::Literal(_) | Expr::Unspecified => Vec::new(),
     };
-    children.into_iter().try_for_each(|child| walk(child, local, reads))?;
+    for child in children {
+        walk(child, local, reads)?;
+    }
     local.truncate(outer);
     Ok(())
 }

@@ -18,11 +18,11 @@ pub struct StandIn {
 }
 
 pub const STAND_INS: [StandIn; 12] = [
-    StandIn { operator: operators::ADD, name: "@add", run: |a, b| calculate(Operation::Add, a, b) },
-    StandIn { operator: operators::SUBSTRACT, name: "@subtract", run: |a, b| calculate(Operation::Subtract, a, b) },
-    StandIn { operator: operators::MULTIPLY, name: "@multiply", run: |a, b| calculate(Operation::Multiply, a, b) },
-    StandIn { operator: operators::DIVIDE, name: "@divide", run: |a, b| calculate(Operation::Divide, a, b) },
-    StandIn { operator: operators::MODULO, name: "@modulo", run: |a, b| calculate(Operation::Modulo, a, b) },
+    StandIn { operator: operators::ADD, name: "@add", run: |a, b| calculate(Arithmetic::Add, a, b) },
+    StandIn { operator: operators::SUBSTRACT, name: "@subtract", run: |a, b| calculate(Arithmetic::Subtract, a, b) },
+    StandIn { operator: operators::MULTIPLY, name: "@multiply", run: |a, b| calculate(Arithmetic::Multiply, a, b) },
+    StandIn { operator: operators::DIVIDE, name: "@divide", run: |a, b| calculate(Arithmetic::Divide, a, b) },
+    StandIn { operator: operators::MODULO, name: "@modulo", run: |a, b| calculate(Arithmetic::Modulo, a, b) },
     StandIn { operator: operators::EQUALS, name: "@equal", run: |a, b| Ok(equal(&a, &b)?.into()) },
     StandIn { operator: operators::NOT_EQUALS, name: "@unequal", run: |a, b| Ok((!equal(&a, &b)?).into()) },
     StandIn { operator: operators::LESS, name: "@less", run: |a, b| Ok(order(&a, &b)?.is_lt().into()) },
@@ -124,7 +124,7 @@ fn is_among(wanted: &Cel, items: &[Cel]) -> Result<bool, ExecutionError> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Operation {
+enum Arithmetic {
     Add,
     Subtract,
     Multiply,
@@ -132,7 +132,7 @@ enum Operation {
     Modulo,
 }
 
-impl Operation {
+impl Arithmetic {
     fn on_integers(self, a: i128, b: i128) -> Option<i128> {
         match self {
             Self::Add => a.checked_add(b),
@@ -164,14 +164,14 @@ fn whole(value: &Cel) -> Option<i128> {
     }
 }
 
-fn calculate(operation: Operation, a: Cel, b: Cel) -> ResolveResult {
+fn calculate(operation: Arithmetic, a: Cel, b: Cel) -> ResolveResult {
     let (Some(left), Some(right)) = (as_number(&a), as_number(&b)) else {
         // `+` would join the digits of two long numbers.
         return if is_long_text(&a) && is_long_text(&b) { Err(undecided()) } else { operation.by_cel(a, b) };
     };
     let has_float = left.is_f64() || right.is_f64();
     if let (Some(x), Some(y)) = (whole(&a), whole(&b)) {
-        let leaves_fraction = has_float && operation == Operation::Divide && x.checked_rem(y) != Some(0);
+        let leaves_fraction = has_float && operation == Arithmetic::Divide && x.checked_rem(y) != Some(0);
         if !leaves_fraction {
             let result = operation.on_integers(x, y).ok_or_else(undecided)?;
             return match (&a, &b, i64::try_from(result), u64::try_from(result)) {
@@ -187,7 +187,7 @@ fn calculate(operation: Operation, a: Cel, b: Cel) -> ResolveResult {
 }
 
 /// Rounds to fifteen digits, so that 0.1 + 0.2 is within a limit of 0.3. It fails where that would lose a real amount.
-fn calculate_decimals(operation: Operation, a: &Number, b: &Number) -> ResolveResult {
+fn calculate_decimals(operation: Arithmetic, a: &Number, b: &Number) -> ResolveResult {
     let float = |number: &Number| {
         number.as_f64().filter(|float| float.abs() < MAX_SAFE_INTEGER as f64).map(Cel::Float).ok_or_else(undecided)
     };

@@ -19,7 +19,7 @@ use super::{
 use crate::number::{self, Decimal};
 
 /// Why an expression has no value.
-pub enum Fault {
+pub enum NoValue {
     NotJson,
     NoSuchKey(String),
     Other,
@@ -41,11 +41,6 @@ static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
 });
 
 pub fn compile(source: &str) -> Result<IdedExpr, String> {
-    let first_fault = |faults: cel::ParseErrors| {
-        let fault =
-            faults.errors.first().map(|fault| (fault.pos.1, fault.msg.split(" expecting ").next().unwrap_or_default()));
-        fault.map(|(column, message)| format!("{message}, at character {column}")).unwrap_or_default()
-    };
     let program = ENV.compile(source).map_err(first_fault)?;
     for node in tree::nodes(program.expression()) {
         let ast::Expr::Literal(LiteralValue::Double(value)) = &node.expr else { continue };
@@ -55,6 +50,13 @@ pub fn compile(source: &str) -> Result<IdedExpr, String> {
         }
     }
     Ok(program.expression().clone())
+}
+
+fn first_fault(faults: cel::ParseErrors) -> String {
+    let Some(fault) = faults.errors.first() else { return String::new() };
+    let (_, column) = fault.pos;
+    let message = fault.msg.split(" expecting ").next().unwrap_or_default();
+    format!("{message}, at character {column}")
 }
 
 /// The spelling of the decimal at an offset, if the parser made another value of it.
@@ -82,23 +84,23 @@ pub fn evaluate<'v>(
     node: &IdedExpr,
     reads: &[Read],
     variable: &impl Fn(&str) -> Option<&'v Value>,
-) -> Result<Value, Fault> {
+) -> Result<Value, NoValue> {
     let mut context = ROOT.new_inner_scope();
     let reads: Vec<&[String]> = reads.iter().map(Vec::as_slice).collect();
-    for (name, below) in branches(&reads) {
+    for (name, below) in by_first_name(&reads) {
         if let Some(value) = variable(name) {
             context.add_variable_from_value(name, to_cel(value, &below));
         }
     }
     match context.resolve(node) {
-        Ok(value) => to_json(&value).ok_or(Fault::NotJson),
-        Err(ExecutionError::NoSuchKey(key)) => Err(Fault::NoSuchKey(key.to_string())),
-        Err(_) => Err(Fault::Other),
+        Ok(value) => to_json(&value).ok_or(NoValue::NotJson),
+        Err(ExecutionError::NoSuchKey(key)) => Err(NoValue::NoSuchKey(key.to_string())),
+        Err(_) => Err(NoValue::Other),
     }
 }
 
 /// The reads by their first name, each with what is read below it.
-fn branches<'r>(reads: &[&'r [String]]) -> impl Iterator<Item = (&'r str, Vec<&'r [String]>)> {
+fn by_first_name<'r>(reads: &[&'r [String]]) -> impl Iterator<Item = (&'r str, Vec<&'r [String]>)> {
     let is_first =
         |(at, read): &(usize, &&[String])| !reads[..*at].iter().any(|earlier| earlier.first() == read.first());
     reads.iter().enumerate().filter(is_first).filter_map(|(_, read)| read.first()).map(|name| {
@@ -113,18 +115,17 @@ fn to_cel(value: &Value, reads: &[&[String]]) -> Cel {
     match value {
         Value::Null => Cel::Null,
         Value::Bool(value) => Cel::Bool(*value),
-        Value::Number(number) => number
-            .as_i64()
-            .map(Cel::Int)
-            .or(number.as_u64().map(Cel::UInt))
-            .or(number.as_f64().map(Cel::Float))
-            .unwrap_or(Cel::Null),
+        Value::Number(number) => match (number.as_i64(), number.as_u64()) {
+            (Some(signed), _) => Cel::Int(signed),
+            (None, Some(unsigned)) => Cel::UInt(unsigned),
+            (None, None) => number.as_f64().map_or(Cel::Null, Cel::Float),
+        },
         Value::String(text) => text.as_str().into(),
         Value::Array(items) => Cel::List(Arc::new(items.iter().map(|item| to_cel(item, &[])).collect())),
         Value::Object(fields) if is_whole => {
             map(fields.iter().map(|(name, field)| (name.clone(), to_cel(field, &[]))).collect())
         }
-        Value::Object(fields) => map(branches(reads)
+        Value::Object(fields) => map(by_first_name(reads)
             .filter_map(|(name, below)| Some((name.into(), to_cel(fields.get(name)?, &below))))
             .collect()),
     }
@@ -141,10 +142,11 @@ fn to_json(value: &Cel) -> Option<Value> {
         Cel::Timestamp(time) => time.to_rfc3339().into(),
         Cel::List(items) => items.iter().map(to_json).collect::<Option<_>>()?,
         Cel::Map(map) => {
-            let field = |(key, field): (&Key, _)| {
-                if let Key::String(name) = key { Some((name.to_string(), to_json(field)?)) } else { None }
-            };
-            let mut fields: serde_json::Map<_, _> = map.map.iter().map(field).collect::<Option<_>>()?;
+            let mut fields = serde_json::Map::new();
+            for (key, field) in map.map.iter() {
+                let Key::String(name) = key else { return None };
+                fields.insert(name.to_string(), to_json(field)?);
+            }
             fields.sort_keys();
             fields.into()
         }

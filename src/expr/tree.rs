@@ -93,7 +93,8 @@ pub fn children(node: &IdedExpr) -> Vec<&IdedExpr> {
 
 /// A node and all that is below it, in the order of the text.
 pub fn nodes(root: &IdedExpr) -> Vec<&IdedExpr> {
-    let (mut found, mut pending) = (Vec::new(), vec![root]);
+    let mut found = Vec::new();
+    let mut pending = vec![root];
     while let Some(node) = pending.pop() {
         found.push(node);
         pending.extend(children(node).into_iter().rev());
@@ -108,17 +109,29 @@ pub fn required(node: &IdedExpr, must_hold: bool, found: &mut Vec<Read>) {
         return;
     }
     if let Some(read) = spelt(node) {
-        return found.push(read);
+        found.push(read);
+        return;
     }
     if let Expr::Comprehension(each) = &node.expr {
         required(&each.iter_range, false, found);
         // The step's own operator is the macro's, and its operands are the author's.
-        return children(&each.loop_step).into_iter().for_each(|part| required(part, must_hold, found));
+        for part in children(&each.loop_step) {
+            required(part, must_hold, found);
+        }
+        return;
     }
     match call(node) {
-        Some((operators::LOGICAL_AND, parts)) if must_hold => parts.iter().for_each(|part| required(part, true, found)),
+        Some((operators::LOGICAL_AND, parts)) if must_hold => {
+            for part in parts {
+                required(part, true, found);
+            }
+        }
         Some((operators::LOGICAL_AND | operators::LOGICAL_OR | operators::CONDITIONAL, _)) => {}
-        _ => children(node).into_iter().for_each(|child| required(child, false, found)),
+        _ => {
+            for child in children(node) {
+                required(child, false, found);
+            }
+        }
     }
 }
 

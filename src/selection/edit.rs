@@ -1,36 +1,67 @@
 //! Changes to a selection's text that leave its comments, order and line ends as they are.
 
+use std::ops::Range;
+
 use super::{At, Positions};
 
 /// Appends tools, each given as block YAML that starts in the first column, to the `tools` of a selection.
 pub fn append_tools(text: &str, tools: &str) -> Result<String, String> {
-    const FLOW: &str = "its `tools` are written in braces; write them in block style, one key to a line";
     let positions = Positions::new(text);
-    let line_start = |at: usize| text[..at].rfind('\n').map_or(0, |end| end + 1);
-    let line_end = |at: usize| text[at..].find('\n').map_or(text.len(), |end| at + end + 1);
-    let starts_line = |at: usize| text[line_start(at)..at].trim().is_empty();
-    let top = positions.keys_under(&At::default());
-    if text.trim_start().starts_with('{') || !top.iter().all(|key| starts_line(key.start)) {
-        return Err(FLOW.into());
-    }
-    let margin = top.first().map_or("", |key| &text[line_start(key.start)..key.start]);
+    let top_keys = positions.keys_under(&At::default());
     let heading = positions.exact(&At::top("tools")).map(|spans| spans.key.clone());
-    let existing = positions.keys_under(&At::top("tools"));
-    let indent = match existing.first() {
-        Some(first)
-            if starts_line(first.start)
-                && !text[heading.clone().unwrap_or_default().end..first.start].lines().any(opens_flow) =>
-        {
-            text[line_start(first.start)..first.start].to_owned()
-        }
-        Some(_) => return Err(FLOW.into()),
+    let first_tool = positions.keys_under(&At::top("tools")).into_iter().next();
+    if is_flow_style(text, &top_keys, heading.as_ref(), first_tool.as_ref()) {
+        return Err("its `tools` are written in braces; write them in block style, one key to a line".into());
+    }
+    let margin = top_keys.first().map_or("", |key| before_on_line(text, key.start));
+    let indent = match &first_tool {
+        Some(tool) => before_on_line(text, tool.start).to_owned(),
         None => format!("{margin}  "),
     };
+    let block_start = heading.as_ref().or(top_keys.last()).map_or(0, |key| key.start);
+    let end = end_of_block(text, block_start, &top_keys, margin);
 
-    // The new tools go after the last line that belongs to `tools`: a comment at the margin introduces the next key.
-    let from = heading.as_ref().or(top.last()).map_or(0, |key| key.start);
-    let until = top.iter().find(|key| key.start > from).map_or(text.len(), |key| line_start(key.start));
-    let mut end = line_end(from);
+    let mut head = text[..end].to_owned();
+    if let (Some(key), None) = (&heading, &first_tool) {
+        // `tools: {}` and `tools: null` become `tools:`, and keep any comment.
+        let line = text[key.end..].lines().next().unwrap_or_default();
+        let value = line.find(" #").map_or(line, |comment| &line[..comment]);
+        head.replace_range(key.end..key.end + value.trim_end().len(), ":");
+    }
+    let mut added = String::from(if head.ends_with('\n') { "" } else { "\n" });
+    if heading.is_none() {
+        added += &format!("\n{margin}tools:\n");
+    } else if first_tool.is_some() {
+        added += "\n";
+    }
+    for line in tools.lines() {
+        added += &if line.is_empty() { "\n".into() } else { format!("{indent}{line}\n") };
+    }
+    let line_break = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    Ok(head + &added.replace('\n', line_break) + &text[end..])
+}
+
+/// Whether the file or its `tools` are written in braces, so that lines cannot be appended.
+fn is_flow_style(
+    text: &str,
+    top_keys: &[Range<usize>],
+    heading: Option<&Range<usize>>,
+    first_tool: Option<&Range<usize>>,
+) -> bool {
+    let starts_line = |key: &Range<usize>| before_on_line(text, key.start).trim().is_empty();
+    if text.trim_start().starts_with('{') || !top_keys.iter().all(starts_line) {
+        return true;
+    }
+    let Some(tool) = first_tool else { return false };
+    let opens_brace = |line: &str| line.trim_start_matches([':', ' ']).starts_with('{');
+    !starts_line(tool) || text[heading.map_or(0, |key| key.end)..tool.start].lines().any(opens_brace)
+}
+
+/// The end of the last line under the top-level key at `start`. A comment at the margin belongs to the next key.
+fn end_of_block(text: &str, start: usize, top_keys: &[Range<usize>], margin: &str) -> usize {
+    let next_key = top_keys.iter().find(|key| key.start > start);
+    let until = next_key.map_or(text.len(), |key| line_start(text, key.start));
+    let mut end = text[start..].find('\n').map_or(text.len(), |offset| start + offset + 1);
     let mut at = end;
     for line in text[end.min(until)..until].split_inclusive('\n') {
         at += line.len();
@@ -39,25 +70,15 @@ pub fn append_tools(text: &str, tools: &str) -> Result<String, String> {
             end = at;
         }
     }
+    end
+}
 
-    let mut head = text[..end].to_owned();
-    if let Some(key) = heading.as_ref().filter(|_| existing.is_empty()) {
-        // `tools: {}` and `tools: null` become `tools:`, and keep any comment.
-        let line = text[key.end..].lines().next().unwrap_or_default();
-        let value = line.find(" #").map_or(line, |comment| &line[..comment]);
-        head.replace_range(key.end..key.end + value.trim_end().len(), ":");
-    }
-    let mut added = String::from(if head.ends_with('\n') { "" } else { "\n" });
-    match heading {
-        None => added += &format!("\n{margin}tools:\n"),
-        Some(_) if !existing.is_empty() => added += "\n",
-        Some(_) => {}
-    }
-    for line in tools.lines() {
-        added += &if line.is_empty() { "\n".into() } else { format!("{indent}{line}\n") };
-    }
-    let line_break = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    Ok(head + &added.replace('\n', line_break) + &text[end..])
+fn line_start(text: &str, at: usize) -> usize {
+    text[..at].rfind('\n').map_or(0, |end| end + 1)
+}
+
+fn before_on_line(text: &str, at: usize) -> &str {
+    &text[line_start(text, at)..at]
 }
 
 /// Replaces one scalar. None if the result would not read back as intended, as with an anchor or a block scalar.
@@ -71,12 +92,10 @@ pub fn replace_scalar(text: &str, at: &At, value: &str) -> Option<String> {
     (crate::yaml::parse(&edited).ok()? == intended).then_some(edited)
 }
 
-fn opens_flow(line: &str) -> bool {
-    line.trim_start_matches([':', ' ']).starts_with('{')
-}
-
 #[cfg(test)]
 mod tests {
+    use std::ops::Range;
+
     use super::append_tools;
 
     #[test]

@@ -1,14 +1,17 @@
 //! The keys of a selection. The doc comments here are what an editor shows, through the published JSON Schema.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Map, Number, Value};
 
-use super::{Allow, Confirm, Idempotency, Lookup, Protect, Spend};
-use crate::contract::{Auth, ErrorCode, FieldPath, Place, Rate, Risk, Tls, written_as_text};
+use super::{
+    Allow, Confirm, ErrorRule, Expression, Idempotency, Lookup, Output, Period, Protect, Spend, Version,
+    values::or_empty,
+};
+use crate::contract::{Auth, Place, Rate, Risk, Tls};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -222,34 +225,6 @@ pub enum PaginationStyle {
     Slice,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ErrorRule {
-    /// A condition on `response.status`, `response.headers` and `response.body`.
-    #[serde(rename = "if")]
-    pub condition: Expression,
-    pub code: ErrorCode,
-    /// What to tell the model.
-    pub message: Option<String>,
-}
-
-/// A CEL expression.
-#[derive(Debug, Clone, JsonSchema)]
-#[schemars(extend("type" = ["string", "boolean", "number"]))]
-pub struct Expression(pub String);
-
-impl<'de> Deserialize<'de> for Expression {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match Value::deserialize(deserializer)? {
-            Value::String(source) => Ok(Self(source)),
-            constant @ (Value::Bool(_) | Value::Number(_)) => Ok(Self(constant.to_string())),
-            _ => Err(D::Error::custom(
-                "this is not an expression; put one that holds `: ` or starts with a bracket in quotes",
-            )),
-        }
-    }
-}
-
 /// What becomes of the optional inputs that `input` does not name.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -326,42 +301,6 @@ pub enum Kind {
     Object,
 }
 
-/// What the tool returns of the API's answer.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Output {
-    /// Where the data is: a part of the body, or a header. The default is `body`.
-    pub from: Option<Place>,
-    /// The fields to keep. Without it, all but `writeOnly` ones.
-    pub fields: Option<Vec<Field>>,
-    /// A condition on `item`. It drops items from a list, and makes a single record `not_found`.
-    pub keep_if: Option<Expression>,
-    /// The most bytes that a result may have. The default is 24,000.
-    #[schemars(range(min = 1000))]
-    pub max_bytes: Option<u32>,
-    /// `true` makes any difference from the document an error.
-    #[serde(default)]
-    pub strict: bool,
-}
-
-/// A dotted path that passes through lists, or `{name: path}` to give it a name of its own.
-#[derive(Debug, JsonSchema)]
-#[schemars(untagged)]
-pub enum Field {
-    Path(FieldPath),
-    Named(IndexMap<String, FieldPath>),
-}
-
-impl<'de> Deserialize<'de> for Field {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match Value::deserialize(deserializer)? {
-            named @ Value::Object(_) => IndexMap::deserialize(named).map(Self::Named),
-            path => FieldPath::deserialize(path).map(Self::Path),
-        }
-        .map_err(D::Error::custom)
-    }
-}
-
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Exclusion {
@@ -370,54 +309,6 @@ pub struct Exclusion {
     pub pattern: String,
     /// Why, for reviewers.
     pub reason: String,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Period(pub Duration);
-
-impl std::str::FromStr for Period {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        const YEAR: Duration = Duration::from_secs(366 * 24 * 3600);
-        let period = humantime::parse_duration(text).ok().filter(|period| !period.is_zero() && *period <= YEAR);
-        period
-            .map(Self)
-            .ok_or(format!("`{text}` is not a duration above zero and up to a year, such as `500ms`, `30s` or `10m`"))
-    }
-}
-
-impl std::fmt::Display for Period {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        humantime::format_duration(self.0).fmt(f)
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct Version(pub semver::Version);
-
-impl std::str::FromStr for Version {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        text.parse().map(Self).map_err(|_| format!("`{text}` is not a version of three numbers, such as `1.2.0`"))
-    }
-}
-
-impl std::fmt::Display for Version {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-written_as_text!(Period, "a duration with its unit, such as `30s`");
-written_as_text!(Version, "a version of three numbers, such as `1.2.0`");
-
-/// A key whose entries are all commented out reads as null.
-pub(super) fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    deserializer: D,
-) -> Result<T, D::Error> {
-    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
 fn format_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {

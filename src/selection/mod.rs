@@ -1,11 +1,18 @@
-//! The curation file: its types, its source positions, and the diagnostics that point into it.
+//! The selection file: its types, its source positions, and the diagnostics that point into it.
 
+mod code;
 mod diagnostic;
 mod edit;
 mod format;
+mod located;
+mod output;
 mod policy;
 mod positions;
 mod read;
+mod values;
 mod variables;
 
-pub use self::{diagnostic::*, edit::*, format::*, policy::*, positions::*, read::*, variables::*};
+pub use self::{
+    code::*, diagnostic::*, edit::*, format::*, located::*, output::*, policy::*, positions::*, read::*, values::*,
+    variables::*,
+};

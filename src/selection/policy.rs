@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{ErrorRule, Expression, Output, Period, format::or_empty};
+use super::{ErrorRule, Expression, Output, Period, values::or_empty};
 use crate::contract::{ConfirmRoute, Place, Rate, Risk};
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -33,6 +33,7 @@ impl Display for At {
     }
 }
 
+/// The byte ranges of one key and its value.
 #[derive(Debug, Clone, Default)]
 pub struct Spans {
     pub key: Range<usize>,
@@ -40,8 +41,10 @@ pub struct Spans {
     pub scalar: Option<Range<usize>>,
 }
 
+/// The spans of every key in a text.
 pub struct Positions(HashMap<At, Spans>);
 
+/// A map or a list that is being read. A map holds a key until that key's value arrives.
 enum Frame {
     Map { key: Option<(String, Range<usize>)> },
     List { next: usize },
@@ -49,7 +52,9 @@ enum Frame {
 
 impl Positions {
     pub fn new(text: &str) -> Self {
-        let (mut found, mut frames, mut at) = (HashMap::new(), Vec::new(), At::default());
+        let mut found = HashMap::new();
+        let mut frames = Vec::new();
+        let mut at = At::default();
         for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
             let range = span.byte_range().unwrap_or_default();
             let opened = match event {
@@ -72,7 +77,11 @@ impl Positions {
                     }
                     (None, _) => break,
                 },
-                Some(Frame::List { next }) => (std::mem::replace(next, *next + 1).to_string(), range.clone()),
+                Some(Frame::List { next }) => {
+                    let index = *next;
+                    *next += 1;
+                    (index.to_string(), range.clone())
+                }
                 None => {
                     frames.extend(opened);
                     continue;

@@ -48,7 +48,7 @@ pub fn read(text: &str, diagnostics: &mut Diagnostics) -> Option<(Selection, Var
     None
 }
 
-/// Read as absent, a half-written limit would silently switch its protection off.
+/// Refuses a guard that has a key and no value. If it were read as absent, the guard would silently be off.
 fn refuse_empty(value: &Value, at: &At, diagnostics: &mut Diagnostics) {
     const PROTECTIONS: [&str; 13] = [
         "allow",
@@ -79,13 +79,15 @@ fn refuse_empty(value: &Value, at: &At, diagnostics: &mut Diagnostics) {
             "give it one, or remove the key",
         ),
         Value::Object(fields) if at.0.len() < 5 || at.0.last().is_some_and(|key| key == "items") => {
-            fields.iter().for_each(|(key, field)| refuse_empty(field, &at.key(key), diagnostics))
+            for (key, field) in fields {
+                refuse_empty(field, &at.key(key), diagnostics);
+            }
         }
         _ => {}
     }
 }
 
-/// Records one fault, and returns the part to go on without.
+/// Records one fault, and returns the part to remove before the next try. None if the fault was mended in place.
 fn report(mut at: At, message: &str, value: &mut Value, removed: &[At], diagnostics: &mut Diagnostics) -> Option<At> {
     let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
     let in_auth = at.0.get(1).is_some_and(|key| key == "auth");
@@ -94,19 +96,12 @@ fn report(mut at: At, message: &str, value: &mut Value, removed: &[At], diagnost
             if at.0.last().is_none_or(|last| last != name) {
                 at = at.key(name);
             }
-            diagnostics.add_key(
-                Code::UnknownKey,
-                &at,
-                format!("`{name}` is not a key here"),
-                suggest(name, known.iter().copied()),
-            );
+            let fix = suggest(name, known.iter().copied());
+            diagnostics.add_key(Code::UnknownKey, &at, format!("`{name}` is not a key here"), fix);
             // Read as the key that was meant, so that the typo is not reported again as a missing key.
-            let meant = crate::text::near_miss(name, known.iter().copied());
-            if let (Some(meant), Some(Value::Object(fields))) = (meant, get(value, &at.parent()?))
-                && !fields.contains_key(meant)
-                && let Some(entry) = fields.shift_remove(*name)
+            if let Some(meant) = crate::text::near_miss(name, known.iter().copied())
+                && rename_key(get(value, &at.parent()?), name, meant)
             {
-                fields.insert(meant.into(), entry);
                 return None;
             }
         }
@@ -123,25 +118,38 @@ fn report(mut at: At, message: &str, value: &mut Value, removed: &[At], diagnost
             return Some(At(at.0[..2].into()));
         }
         Some((name, known)) if message.starts_with("unknown variant") => {
-            diagnostics.add(
-                Code::InvalidValue,
-                &at,
-                format!("`{at}` cannot be `{name}`"),
-                suggest(name, known.iter().copied()),
-            );
+            let fix = suggest(name, known.iter().copied());
+            diagnostics.add(Code::InvalidValue, &at, format!("`{at}` cannot be `{name}`"), fix);
         }
-        _ => {
-            let (problem, fix) = match message.split_once(", expected ").filter(|_| message.starts_with("invalid ")) {
-                Some((found, expected)) => (found.to_owned(), format!("write {}", in_plain_words(expected))),
-                None => match message.split_once("; ") {
-                    Some((problem, fix)) => (problem.into(), fix.into()),
-                    None => (message.into(), "correct it".into()),
-                },
-            };
-            diagnostics.add(Code::InvalidValue, &at, format!("`{at}`: {problem}"), fix);
-        }
+        _ => report_invalid(&at, message, diagnostics),
     }
     Some(if in_auth { At(at.0[..2].into()) } else { at })
+}
+
+/// Renames a key unless the new name is taken, and tells whether it did.
+fn rename_key(parent: Option<&mut Value>, from: &str, to: &str) -> bool {
+    if let Some(Value::Object(fields)) = parent
+        && !fields.contains_key(to)
+        && let Some(entry) = fields.shift_remove(from)
+    {
+        fields.insert(to.into(), entry);
+        return true;
+    }
+    false
+}
+
+/// serde writes `invalid type: X, expected Y`, and Strait's own types write `problem; fix`.
+fn report_invalid(at: &At, message: &str, diagnostics: &mut Diagnostics) {
+    let mut add = |problem: &str, fix: &str| diagnostics.add(Code::InvalidValue, at, format!("`{at}`: {problem}"), fix);
+    if message.starts_with("invalid ")
+        && let Some((found, expected)) = message.split_once(", expected ")
+    {
+        add(found, &format!("write {}", in_plain_words(expected)));
+    } else if let Some((problem, fix)) = message.split_once("; ") {
+        add(problem, fix);
+    } else {
+        add(message, "correct it");
+    }
 }
 
 fn in_plain_words(expected: &str) -> &str {

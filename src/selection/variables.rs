@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{At, Code, Diagnostics};
 
+/// What became of the variables in a selection.
 #[derive(Debug, Default)]
 pub struct Variables {
     /// The values that name a variable which is not set, with its name. They keep their `${VAR}` text.
@@ -28,7 +29,9 @@ pub fn required_variables(text: &str) -> Vec<String> {
     if let Ok(mut selection) = crate::yaml::parse(text) {
         each_text(&mut selection, &mut |_, text| {
             let _ = substitute(text, &mut |name, default| {
-                names.extend(default.is_none().then(|| name.to_owned()));
+                if default.is_none() {
+                    names.push(name.to_owned());
+                }
                 None
             });
         });
@@ -64,16 +67,6 @@ pub(super) fn expand(selection: &mut Value, diagnostics: &mut Diagnostics) -> Va
 
 /// Visits the texts in which variables work: all under `upstream`, and each base URL of a single operation.
 fn each_text(selection: &mut Value, visit: &mut dyn FnMut(&At, &mut String)) {
-    fn walk(value: &mut Value, at: &At, visit: &mut dyn FnMut(&At, &mut String)) {
-        match value {
-            Value::String(text) if text.contains("${") => visit(at, text),
-            Value::Array(items) => {
-                items.iter_mut().enumerate().for_each(|(index, item)| walk(item, &at.key(index), visit))
-            }
-            Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| walk(field, &at.key(key), visit)),
-            _ => {}
-        }
-    }
     if let Some(upstream) = selection.get_mut("upstream") {
         walk(upstream, &At::top("upstream"), visit);
     }
@@ -86,13 +79,33 @@ fn each_text(selection: &mut Value, visit: &mut dyn FnMut(&At, &mut String)) {
     }
 }
 
+fn walk(value: &mut Value, at: &At, visit: &mut dyn FnMut(&At, &mut String)) {
+    match value {
+        Value::String(text) if text.contains("${") => visit(at, text),
+        Value::Array(items) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                walk(item, &at.key(index), visit);
+            }
+        }
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                walk(field, &at.key(key), visit);
+            }
+        }
+        _ => {}
+    }
+}
+
 /// None if a variable is malformed.
 fn substitute(text: &str, lookup: &mut dyn FnMut(&str, Option<&str>) -> Option<String>) -> Option<String> {
-    let (mut done, mut rest) = (String::new(), text);
+    let mut done = String::new();
+    let mut rest = text;
     while let Some((before, after)) = rest.split_once("${") {
         let (inner, after) = after.split_once('}')?;
         let (name, default) = inner.split_once(":-").map_or((inner, None), |(name, default)| (name, Some(default)));
-        (!name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')).then_some(())?;
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            return None;
+        }
         done += before;
         done += &lookup(name, default).unwrap_or_else(|| format!("${{{name}}}"));
         rest = after;

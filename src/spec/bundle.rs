@@ -10,6 +10,11 @@ pub const MAX_FILES: usize = 20_000;
 /// The key of the pinned file under which the other files are kept.
 const FILES: &str = "x-strait-files";
 
+/// The keywords whose value is a map from names that the document chooses.
+const MAPS_OF_NAMES: [&str; 7] =
+    ["properties", "responses", "schemas", "definitions", "parameters", "requestBodies", "$defs"];
+
+/// A document and the files that it refers to, as they are gathered one by one.
 pub struct Bundle {
     /// Every file that a reference has named, the document itself first, with its key under [`FILES`].
     named: IndexMap<Url, String>,
@@ -51,7 +56,9 @@ impl Bundle {
         let mut files = self.named.into_values().zip(self.contents).filter_map(|(key, content)| Some((key, content?)));
         let (_, mut document) = files.next()?;
         let files: Map<_, _> = files.collect();
-        (!files.is_empty()).then_some(())?;
+        if files.is_empty() {
+            return None;
+        }
         document.as_object_mut()?.insert(FILES.into(), files.into());
         Some(document)
     }
@@ -59,43 +66,39 @@ impl Bundle {
     /// `named_members` is set inside maps such as `properties`, whose keys are not keywords.
     fn rewrite(&mut self, value: &mut Value, base: &Url, named_members: bool) {
         match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| self.rewrite(item, base, false)),
+            Value::Array(items) => {
+                for item in items {
+                    self.rewrite(item, base, false);
+                }
+            }
             Value::Object(fields) => {
                 for (key, field) in fields {
-                    match (key.as_str(), field) {
-                        ("$ref", Value::String(reference)) => self.redirect(reference, base),
-                        ("discriminator", discriminator) if discriminator["mapping"].is_object() => {
-                            for target in discriminator["mapping"].as_object_mut().into_iter().flat_map(Map::values_mut)
-                            {
-                                match target {
-                                    Value::String(reference) if is_reference(reference) => {
-                                        self.redirect(reference, base)
-                                    }
-                                    _ => {}
-                                }
-                            }
-                        }
-                        // Data, in which a `$ref` is just a word.
-                        ("example" | "examples" | "enum" | "const" | "default", _) if !named_members => {}
-                        (key, field) => {
-                            let is_map = [
-                                "properties",
-                                "responses",
-                                "schemas",
-                                "definitions",
-                                "parameters",
-                                "requestBodies",
-                                "$defs",
-                            ];
-                            self.rewrite(field, base, !named_members && is_map.contains(&key));
-                        }
-                    }
+                    self.rewrite_field(key, field, base, named_members);
                 }
             }
             _ => {}
         }
     }
 
+    fn rewrite_field(&mut self, key: &str, field: &mut Value, base: &Url, named_members: bool) {
+        match (key, field) {
+            ("$ref", Value::String(reference)) => self.redirect(reference, base),
+            ("discriminator", discriminator) if discriminator["mapping"].is_object() => {
+                for target in discriminator["mapping"].as_object_mut().into_iter().flat_map(Map::values_mut) {
+                    if let Value::String(reference) = target
+                        && is_reference(reference)
+                    {
+                        self.redirect(reference, base);
+                    }
+                }
+            }
+            // Data, in which a `$ref` is just a word.
+            ("example" | "examples" | "enum" | "const" | "default", _) if !named_members => {}
+            (_, field) => self.rewrite(field, base, !named_members && MAPS_OF_NAMES.contains(&key)),
+        }
+    }
+
+    /// Points a reference at the place that its file will have in the one document.
     fn redirect(&mut self, reference: &mut String, base: &Url) {
         let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
         let Ok(address) = base.join(file) else { return };

@@ -3,46 +3,19 @@
 use std::borrow::Cow;
 
 use indexmap::IndexMap;
-use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::{Node, node::Fault};
+use super::{
+    Node,
+    json::{check_syntax, parse_value},
+    node::Damage,
+};
 use crate::{text, yaml};
 
 /// References that only lead to further references are followed this far.
 const MAX_HOPS: usize = 64;
 
-/// The text of a document or an overlay as JSON, whichever way it was written.
-pub fn json_text(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
-    if bytes.len() > yaml::MAX_BYTES {
-        return Err(format!("it is larger than the limit of {} MiB", yaml::MAX_BYTES >> 20));
-    }
-    let text = text::decode(bytes)?;
-    match text.trim_start().chars().next() {
-        None => Err("it is empty".into()),
-        Some('<') => Err("it is a web page or XML; use the address of the raw JSON or YAML document".into()),
-        Some('{') if text.trim_start()[1..].trim_start().starts_with(['"', '}']) => Ok(text),
-        Some(_) => Ok(yaml::parse(&text)
-            .map_err(|error| format!("it is not valid YAML: {}", error.message))?
-            .to_string()
-            .into()),
-    }
-}
-
-pub fn parse_value(json: &str) -> Result<Value, String> {
-    serde_json::from_str(json).map(|yaml::Json(value)| value).map_err(|error| match error.to_string() {
-        message if message.starts_with("recursion limit") => {
-            format!("it is nested deeper than {} levels", yaml::MAX_DEPTH)
-        }
-        message => format!("it is not valid JSON: {message}"),
-    })
-}
-
-/// Looks at all of the text, as a [`Document`] does not.
-fn check_syntax(json: &str) -> Result<(), String> {
-    serde_json::from_str::<IgnoredAny>(json).map(drop).map_err(|error| format!("it is not valid JSON: {error}"))
-}
-
+/// An OpenAPI or Swagger document, over its JSON text.
 pub struct Document<'t> {
     json: &'t str,
     root: IndexMap<String, Node<'t>>,
@@ -70,12 +43,12 @@ impl<'t> Document<'t> {
         Ok(Self { json, root, is_swagger })
     }
 
-    /// Whether what was read so far can be relied on. A skim looks further only if it has met a fault.
+    /// Checks the syntax of the whole text. With `skims`, that is skipped unless a part that was read had a fault.
     pub fn check(&self, skims: bool) -> Result<(), String> {
         match self.root.values().filter_map(Node::fault).max() {
             None if skims => Ok(()),
-            None | Some(Fault::Unread) => check_syntax(self.json),
-            Some(Fault::Unsplit) => parse_value(self.json).map(drop),
+            None | Some(Damage::Unread) => check_syntax(self.json),
+            Some(Damage::Unsplit) => parse_value(self.json).map(drop),
         }
     }
 
@@ -90,12 +63,12 @@ impl<'t> Document<'t> {
     /// The node that a `$ref` names. Only the pinned bytes are ever looked at.
     pub fn node(&self, reference: &str) -> Result<&Node<'t>, String> {
         let Some(pointer) = reference.strip_prefix("#/") else {
-            return Err(match reference.starts_with('#') {
-                true => format!("`$ref: {reference}` is not a JSON pointer"),
-                false => format!(
-                    "`$ref: {reference}` leads out of the pinned file; `strait init` gathers such files into one"
-                ),
-            });
+            if reference.starts_with('#') {
+                return Err(format!("`$ref: {reference}` is not a JSON pointer"));
+            }
+            return Err(format!(
+                "`$ref: {reference}` leads out of the pinned file; `strait init` gathers such files into one"
+            ));
         };
         if pointer.split('/').nth(yaml::MAX_DEPTH).is_some() {
             return Err(format!("a `$ref` leads deeper than {} levels", yaml::MAX_DEPTH));

@@ -6,14 +6,19 @@ use wide::u8x64;
 
 /// The length of the object or list that `json` starts with.
 ///
-/// What is inside is not checked, but for a slash outside a string. After a stray quote, text and structure change
-/// places, and the routes that follow would be stepped over. Each of them has a slash.
+/// The content is not checked, except that a slash outside a string gives None. That catches a stray quote, which swaps
+/// text and structure and would otherwise hide the routes after it: every route has a slash.
 pub fn extent(json: &[u8]) -> Option<usize> {
-    let (open, close) = [(b'{', b'}'), (b'[', b']')].into_iter().find(|(open, _)| json.first() == Some(open))?;
+    let (open, close) = match json.first()? {
+        b'{' => (b'{', b'}'),
+        b'[' => (b'[', b']'),
+        _ => return None,
+    };
     let (blocks, tail) = json.as_chunks();
     let mut last = [0; 64];
     last[..tail.len()].copy_from_slice(tail);
-    let (mut strings, mut depth) = (Strings::default(), 0_usize);
+    let mut strings = Strings::default();
+    let mut depth = 0_usize;
     for number in 0..=blocks.len() {
         let block = blocks.get(number).unwrap_or(&last);
         let bytes = u8x64::from(*block);

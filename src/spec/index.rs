@@ -6,6 +6,7 @@ use super::{Document, Node};
 
 const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
 
+/// One operation, before it is parsed.
 pub struct Entry<'d, 't> {
     /// Such as `GET /orders`.
     pub label: String,
@@ -23,6 +24,7 @@ impl Entry<'_, '_> {
     }
 }
 
+/// The operations of a document, by operationId and by method and path.
 pub struct Index<'d, 't> {
     pub document: &'d Document<'t>,
     pub entries: Vec<Entry<'d, 't>>,
@@ -34,7 +36,7 @@ pub struct Index<'d, 't> {
 impl<'d, 't> Index<'d, 't> {
     pub fn new(document: &'d Document<'t>) -> Self {
         let mut index = Self { document, entries: Vec::new(), unreadable: Vec::new(), named: HashMap::new() };
-        let paths = document.top("paths").map(|paths| chain(document, paths).0).unwrap_or_default();
+        let paths = document.top("paths").map(|paths| follow(document, paths).nodes).unwrap_or_default();
         for (path, item) in paths.into_iter().flat_map(Node::children) {
             if !path.starts_with("x-") && path != "$ref" {
                 index.add_path(path, item);
@@ -44,22 +46,20 @@ impl<'d, 't> Index<'d, 't> {
     }
 
     fn add_path(&mut self, path: &'d str, item: &'d Node<'t>) {
-        let (items, fault) = chain(self.document, item);
-        self.unreadable.extend(fault.map(|fault| (path, fault)));
+        let RefChain { nodes: items, fault } = follow(self.document, item);
+        if let Some(fault) = fault {
+            self.unreadable.push((path, fault));
+        }
         let standard = items.iter().flat_map(|item| item.children()).filter(|(key, _)| METHODS.contains(&key.as_str()));
+        let standard = standard.map(|(key, node)| (key.to_uppercase(), node));
         let additional = items.iter().filter_map(|item| item.get("additionalOperations")).flat_map(Node::children);
-        for (method, node) in standard
-            .map(|(key, node)| (key.to_uppercase(), node))
-            .chain(additional.map(|(key, node)| (key.clone(), node)))
-        {
+        let additional = additional.map(|(key, node)| (key.clone(), node));
+        for (method, node) in standard.chain(additional) {
             let label = format!("{method} {path}");
             if self.named.contains_key(&label) {
                 continue;
             }
-            let id_of = |node: &&Node<'t>| node.first("operationId");
-            // Following splits the operation, and a fault in one that nobody selected should stay unseen.
-            let followed = || node.first("$ref").and_then(|_| chain(self.document, node).0.iter().find_map(id_of));
-            let id = id_of(&node).or_else(followed);
+            let id = operation_id(self.document, node);
             for name in id.iter().filter(|id| **id != label).chain([&label]) {
                 self.named.entry(name.clone()).or_default().push(self.entries.len());
             }
@@ -80,22 +80,21 @@ impl<'d, 't> Index<'d, 't> {
                 Err((format!("several operations have the id `{name}`"), format!("name one of {}", labels.join(", "))))
             }
             None => {
-                if let Some((path, fault)) =
-                    self.unreadable.iter().find(|(path, _)| name.ends_with(&format!(" {path}")))
-                {
-                    return Err((
-                        format!("the path `{path}` cannot be read: {fault}"),
-                        "mend the document with an overlay".into(),
-                    ));
+                let unreadable = self.unreadable.iter().find(|(path, _)| name.ends_with(&format!(" {path}")));
+                if let Some((path, fault)) = unreadable {
+                    let fix = "mend the document with an overlay";
+                    return Err((format!("the path `{path}` cannot be read: {fault}"), fix.into()));
                 }
-                let known =
-                    self.entries.iter().flat_map(|entry| entry.id.as_deref().into_iter().chain([entry.label.as_str()]));
-                let fix = crate::text::near_miss(name, known).map(|near| format!("did you mean `{near}`?"));
-                Err((
-                    format!("the document has no operation `{name}`"),
-                    fix.unwrap_or("`strait ops` lists them".into()),
-                ))
+                Err((format!("the document has no operation `{name}`"), self.fix_for_unknown(name)))
             }
+        }
+    }
+
+    fn fix_for_unknown(&self, name: &str) -> String {
+        let known = self.entries.iter().flat_map(|entry| entry.id.as_deref().into_iter().chain([entry.label.as_str()]));
+        match crate::text::near_miss(name, known) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => "`strait ops` lists them".into(),
         }
     }
 
@@ -105,17 +104,32 @@ impl<'d, 't> Index<'d, 't> {
     }
 }
 
-/// A node followed by those that it refers to, and the fault that ended the chain early, if any.
-fn chain<'d, 't>(document: &'d Document<'t>, first: &'d Node<'t>) -> (Vec<&'d Node<'t>>, Option<String>) {
+fn operation_id<'d, 't>(document: &'d Document<'t>, operation: &'d Node<'t>) -> Option<String> {
+    if let Some(id) = operation.first("operationId") {
+        return Some(id);
+    }
+    // Following splits the operation, so it is done only for a `$ref`: a fault in an unselected one should stay unseen.
+    operation.first("$ref")?;
+    follow(document, operation).nodes.iter().find_map(|node| node.first("operationId"))
+}
+
+/// A node, then those that its `$ref` leads through.
+struct RefChain<'d, 't> {
+    nodes: Vec<&'d Node<'t>>,
+    /// Why the chain ended early.
+    fault: Option<String>,
+}
+
+fn follow<'d, 't>(document: &'d Document<'t>, first: &'d Node<'t>) -> RefChain<'d, 't> {
     let mut nodes = vec![first];
     while let Some(reference) = nodes.last().and_then(|node| node.get("$ref")).and_then(Node::string) {
         match document.node(&reference) {
             Ok(next) if nodes.iter().any(|seen| std::ptr::eq(*seen, next)) => {
-                return (nodes, Some(format!("`$ref: {reference}` is part of a reference loop")));
+                return RefChain { nodes, fault: Some(format!("`$ref: {reference}` is part of a reference loop")) };
             }
             Ok(next) => nodes.push(next),
-            Err(fault) => return (nodes, Some(fault)),
+            Err(fault) => return RefChain { nodes, fault: Some(fault) },
         }
     }
-    (nodes, None)
+    RefChain { nodes, fault: None }
 }

@@ -4,10 +4,12 @@ mod bundle;
 mod document;
 mod extent;
 mod index;
+mod json;
 mod node;
+mod openapi;
 mod operation;
 mod overlay;
 mod servers;
 mod swagger;
 
-pub use self::{bundle::*, document::*, index::*, node::*, operation::*, overlay::*, servers::*};
+pub use self::{bundle::*, document::*, index::*, json::*, node::*, operation::*, overlay::*, servers::*};

@@ -12,14 +12,16 @@ const WHITESPACE: [char; 4] = [' ', '\n', '\r', '\t'];
 
 type Members<'t> = IndexMap<String, Node<'t>>;
 
+/// How a part of the text failed. The later variant is the worse.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Fault {
-    /// Whoever asked for the part's value was told so.
+pub(super) enum Damage {
+    /// The part could not be parsed, and the code that asked for its value got an error.
     Unread,
-    /// The part seemed to have no members, and may hide some.
+    /// The part could not be split, so it looked empty and no error was given.
     Unsplit,
 }
 
+/// One JSON value of the document.
 pub struct Node<'t> {
     text: &'t str,
     children: OnceCell<Box<Members<'t>>>,
@@ -54,7 +56,7 @@ impl<'t> Node<'t> {
     }
 
     pub fn value(&self) -> Result<&Value, String> {
-        // A line of this part would be taken for a line of the file.
+        // serde counts lines from the start of this part, which a reader would mistake for lines of the file.
         let unplaced = |why: &String| why.rsplit_once(" at line ").map_or(&**why, |(cause, _)| cause).to_owned();
         self.value.get_or_init(|| parse_value(self.text).into()).as_ref().as_ref().map_err(unplaced)
     }
@@ -64,12 +66,12 @@ impl<'t> Node<'t> {
     }
 
     /// The worst fault of the parts that were looked at.
-    pub(super) fn fault(&self) -> Option<Fault> {
+    pub(super) fn fault(&self) -> Option<Damage> {
         let has_failed = self.value.get().is_some_and(|value| value.is_err());
         match self.children.get() {
-            None => has_failed.then_some(Fault::Unread),
-            Some(children) if children.is_empty() => has_failed.then_some(Fault::Unsplit),
-            Some(children) => children.values().map(Self::fault).fold(has_failed.then_some(Fault::Unread), Ord::max),
+            None => has_failed.then_some(Damage::Unread),
+            Some(children) if children.is_empty() => has_failed.then_some(Damage::Unsplit),
+            Some(children) => children.values().map(Self::fault).fold(has_failed.then_some(Damage::Unread), Ord::max),
         }
     }
 
@@ -107,9 +109,10 @@ impl<'t> Rest<'t> {
 
     fn skip(&mut self) -> Option<()> {
         let text = self.0.trim_start_matches(WHITESPACE);
-        match text.starts_with(['{', '[']) {
-            true => self.0 = &text[extent(text.as_bytes())?..],
-            false => _ = self.take::<IgnoredAny>()?,
+        if text.starts_with(['{', '[']) {
+            self.0 = &text[extent(text.as_bytes())?..];
+        } else {
+            self.take::<IgnoredAny>()?;
         }
         Some(())
     }
@@ -119,20 +122,31 @@ impl<'t> Rest<'t> {
     }
 
     fn members(&mut self, depth: &dyn Fn(&str) -> usize) -> Option<Members<'t>> {
-        let (_, end) = [('{', '}'), ('[', ']')].into_iter().find(|(start, _)| self.eat(*start))?;
+        let end = if self.eat('{') {
+            '}'
+        } else if self.eat('[') {
+            ']'
+        } else {
+            return None;
+        };
         let mut members = Members::new();
         while !self.eat(end) {
-            (members.is_empty() || self.eat(',')).then_some(())?;
+            if !members.is_empty() && !self.eat(',') {
+                return None;
+            }
             let key = if end == '}' { self.key()? } else { members.len().to_string() };
             let node = self.node(depth(&key))?;
-            members.get(&key).is_none_or(|earlier| earlier.equals(&node)).then_some(())?;
+            if members.get(&key).is_some_and(|earlier| !earlier.equals(&node)) {
+                return None;
+            }
             members.insert(key, node);
         }
         Some(members)
     }
 
     fn node(&mut self, depth: usize) -> Option<Node<'t>> {
-        let (text, children) = (self.0, OnceCell::new());
+        let text = self.0;
+        let children = OnceCell::new();
         match depth.checked_sub(1).and_then(|depth| self.members(&|_| depth)) {
             Some(members) => _ = children.set(members.into()),
             None => {

@@ -30,32 +30,18 @@ pub fn apply_overlay(document: &mut Value, overlay: Value) -> Result<Vec<String>
     if !overlay.overlay.to_string().trim_start_matches('"').starts_with("1.") {
         return Err(format!("it has version {}; Strait reads Overlay 1.0 and 1.1", overlay.overlay));
     }
-    let (mut unmatched, mut added) = (Vec::new(), 0);
+    let mut unmatched = Vec::new();
+    let mut added = 0;
     for action in overlay.actions {
-        let mut targets = locate(document, &action.target)?;
+        let targets = locate(document, &action.target)?;
         if targets.is_empty() {
             unmatched.push(action.target.clone());
         }
         if action.remove {
-            // From the back of each list, so that one removal does not move the next.
-            targets.sort_by_key(|target| (target.0.len(), target.0.last().map(position)));
-            targets.dedup();
-            targets.into_iter().rev().for_each(|target| remove(document, target));
+            remove_all(document, targets);
             continue;
         }
-        let update = match (action.update, &action.copy) {
-            (Some(update), None) => update,
-            (None, Some(source)) => match &locate(document, source)?[..] {
-                [only] => only.get(document).cloned().unwrap_or_default(),
-                found => return Err(format!("`copy: {source}` must match one node, and matches {}", found.len())),
-            },
-            _ => {
-                return Err(format!(
-                    "the action on `{}` needs one of `update`, `copy` and `remove: true`",
-                    action.target
-                ));
-            }
-        };
+        let update = update_of(&action, document)?;
         added += update.to_string().len() * targets.len();
         if added > MAX_BYTES {
             return Err(format!("it makes the document too large, by adding over {} MiB", MAX_BYTES >> 20));
@@ -74,21 +60,39 @@ pub fn apply_overlay(document: &mut Value, overlay: Value) -> Result<Vec<String>
     Ok(unmatched)
 }
 
-fn position(step: &Selector) -> usize {
-    if let Selector::Index(index) = step { *index } else { 0 }
+/// The value that an action merges into each target: its own `update`, or the node that it copies.
+fn update_of(action: &Action, document: &Value) -> Result<Value, String> {
+    match (&action.update, &action.copy) {
+        (Some(update), None) => Ok(update.clone()),
+        (None, Some(source)) => match &locate(document, source)?[..] {
+            [only] => Ok(only.get(document).cloned().unwrap_or_default()),
+            found => Err(format!("`copy: {source}` must match one node, and matches {}", found.len())),
+        },
+        _ => Err(format!("the action on `{}` needs one of `update`, `copy` and `remove: true`", action.target)),
+    }
+}
+
+/// Works from the back of each list, so that one removal does not move the next.
+fn remove_all(document: &mut Value, mut targets: Vec<FieldPath>) {
+    let position = |selector: &Selector| if let Selector::Index(index) = selector { *index } else { 0 };
+    targets.sort_by_key(|target| (target.0.len(), target.0.last().map(position)));
+    targets.dedup();
+    for target in targets.into_iter().rev() {
+        remove(document, target);
+    }
 }
 
 fn locate(document: &Value, query: &str) -> Result<Vec<FieldPath>, String> {
     let path = JsonPath::parse(query)
         .map_err(|error| format!("`{query}` is not an RFC 9535 JSONPath ({error}); write odd names as ['/a/b']"))?;
-    let step = |element: &serde_json_path::PathElement<'_>| match element.as_index() {
+    let selector = |element: &serde_json_path::PathElement<'_>| match element.as_index() {
         Some(index) => Selector::Index(index),
         None => Selector::Key(element.as_name().unwrap_or_default().into()),
     };
     Ok(path
         .query_located(document)
         .locations()
-        .map(|location| FieldPath(location.iter().map(step).collect()))
+        .map(|location| FieldPath(location.iter().map(selector).collect()))
         .collect())
 }
 
@@ -104,7 +108,9 @@ fn remove(document: &mut Value, mut target: FieldPath) {
 fn merge(node: &mut Value, update: Value) {
     match (node, update) {
         (Value::Object(fields), Value::Object(updates)) => {
-            updates.into_iter().for_each(|(key, update)| merge(fields.entry(key).or_insert(Value::Null), update));
+            for (key, update) in updates {
+                merge(fields.entry(key).or_insert(Value::Null), update);
+            }
         }
         (Value::Array(items), Value::Array(more)) => items.extend(more),
         (node, update) => *node = update,

@@ -4,16 +4,11 @@ use openapiv3::{SecurityScheme, Server};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{
-    Document,
-    operation::{items, members},
-};
+use super::{Document, items, members};
 
 pub(super) fn parse(servers: &Value) -> Vec<Server> {
     let server = |raw: &Value| {
-        let default = |variable: &Value| {
-            variable["default"].as_str().map_or_else(|| variable["default"].to_string(), String::from)
-        };
+        let default = |variable: &Value| crate::text::of_value(&variable["default"]);
         let variables: Value =
             members(&raw["variables"]).map(|(name, variable)| (name, json!({"default": default(variable)}))).collect();
         Server::deserialize(json!({"url": raw["url"], "variables": variables})).ok()
@@ -55,6 +50,7 @@ impl Document<'_> {
             };
             SecurityScheme::deserialize(shape).ok()
         };
-        node.and_then(|node| node.value().ok()).into_iter().flat_map(members).filter_map(scheme).collect()
+        let schemes = node.and_then(|node| node.value().ok()).unwrap_or(&Value::Null);
+        members(schemes).filter_map(scheme).collect()
     }
 }

@@ -5,10 +5,7 @@ use std::borrow::Cow;
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
-use super::{
-    Body, Content, Document, Encoding, is_true,
-    operation::{items, members, name_of},
-};
+use super::{Body, Content, Document, Encoding, is_true, items, members, operation::name_of};
 
 const FORM: &str = "application/x-www-form-urlencoded";
 const MULTIPART: &str = "multipart/form-data";
@@ -36,7 +33,7 @@ fn media_types<'d>(document: &'d Document<'_>, operation: &'d Value, key: &str) 
     items(operation.get(key).unwrap_or(document.top_value(key))).filter_map(Value::as_str).collect()
 }
 
-fn as_each<'d>(mut media_types: Vec<&'d str>, schema: &'d Value) -> Vec<Content<'d>> {
+fn content_for_each<'d>(mut media_types: Vec<&'d str>, schema: &'d Value) -> Vec<Content<'d>> {
     if media_types.is_empty() {
         media_types.push("*/*");
     }
@@ -61,13 +58,20 @@ pub fn body<'d>(
         return Ok(Some(Body {
             required,
             description: body["description"].as_str(),
-            content: as_each(consumes, &body["schema"]),
+            content: content_for_each(consumes, &body["schema"]),
         }));
     }
     if parameters.is_empty() {
         return Ok(None);
     }
-    let (mut properties, mut required, mut encoding) = (Map::new(), Vec::new(), IndexMap::new());
+    form_body(parameters, consumes).map(Some)
+}
+
+/// The body that an operation's `formData` parameters make together.
+fn form_body<'d>(parameters: &[&'d Value], mut consumes: Vec<&'d str>) -> Result<Body<'d>, String> {
+    let mut properties = Map::new();
+    let mut required = Vec::new();
+    let mut encoding = IndexMap::new();
     for parameter in parameters {
         let name = name_of(parameter).unwrap_or_default();
         if is_true(&parameter["required"]) {
@@ -89,16 +93,12 @@ pub fn body<'d>(
     }
     let form = json!({"type": "object", "properties": properties, "required": required});
     let content = |media_type| Content { media_type, schema: Cow::Owned(form.clone()), encoding: encoding.clone() };
-    Ok(Some(Body {
-        required: !required.is_empty(),
-        description: None,
-        content: consumes.into_iter().map(content).collect(),
-    }))
+    Ok(Body { required: !required.is_empty(), description: None, content: consumes.into_iter().map(content).collect() })
 }
 
 pub fn response<'d>(document: &'d Document<'_>, operation: &'d Value, response: &'d Value) -> Vec<Content<'d>> {
     match &response["schema"] {
         Value::Null => Vec::new(),
-        schema => as_each(media_types(document, operation, "produces"), schema),
+        schema => content_for_each(media_types(document, operation, "produces"), schema),
     }
 }

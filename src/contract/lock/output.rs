@@ -6,10 +6,10 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::skip::is_default;
 use crate::contract::{
     DocumentedAnswer, Output, OutputField, Paging, PagingStyle, Reading, Step, described_schema,
     exposure::{self, Exposure},
-    is_default,
 };
 
 /// What a result may hold.

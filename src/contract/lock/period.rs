@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::contract::written_as_text;
+
 /// A length of time, written like `10m`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LockedPeriod(pub Duration);

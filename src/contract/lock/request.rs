@@ -6,9 +6,10 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::skip::is_default;
 use crate::contract::{
     Body, BodyFormat, Fill, Input, Parameter, Part, Place, Reading, Rival, Route, Schemas, Source, Style, Types,
-    described_schema, is_default, json_schema,
+    described_schema, json_schema,
 };
 
 /// One request, but for its method and path, which are its tool's `operation`.
@@ -129,9 +130,9 @@ impl LockedRequest {
     fn add_body(&mut self, body: &Body, fills: &[Fill], schemas: &Schemas) {
         let Body { media_type, format, checks } = body;
         self.content_type = Some(media_type.clone());
-        for (steps, check) in checks {
+        for (path, check) in checks {
             let schema = described_schema(schemas, &check.schema, Reading::Exact);
-            self.checks.insert(Place::Body(steps.clone()).to_string(), schema);
+            self.checks.insert(Place::Body(path.clone()).to_string(), schema);
         }
         let parts = match format {
             BodyFormat::Form(parts) | BodyFormat::Multipart(parts) => parts,
@@ -148,15 +149,15 @@ impl LockedRequest {
 }
 
 fn fills_part(fill: &Fill, name: &str) -> bool {
-    let Place::Body(steps) = &fill.place else { return false };
-    match steps.0.first() {
+    let Place::Body(path) = &fill.place else { return false };
+    match path.0.first() {
         Some(first) => first.key() == name,
         None => !matches!(fill.source, Source::Fixed(_)),
     }
 }
 
 impl LockedFill {
-    /// `spelling` stands for a value that is the deployment's, or is secret.
+    /// `spelling` is the selection's own text. It is locked in place of a value that is secret or varies by deployment.
     fn new(
         fill: &Fill,
         spelling: Option<String>,

@@ -10,9 +10,10 @@ use super::{
     guards::{LockedConfirm, LockedErrorRule, LockedIdempotency, LockedProtection, LockedRule, LockedSpend},
     output::{LockedOutput, LockedPaging},
     request::LockedRequest,
+    skip::is_default,
 };
 use crate::contract::{
-    Arguments, Deprecated, Input, Pick, Plan, Policy, Rate, Reading, Risk, Step, Tool, described_schema, is_default,
+    Arguments, Deprecated, Input, Pick, Plan, Policy, Rate, Reading, Risk, Step, Tool, described_schema,
 };
 
 /// One tool. Keys that say nothing are not written, so that a later key does not change its hash.

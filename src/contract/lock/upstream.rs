@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::period::LockedPeriod;
-use crate::contract::{Auth, ClientAuth, OAuth, Secret, Tls, Upstream, is_default};
+use super::{period::LockedPeriod, skip::is_default};
+use crate::contract::{Auth, ClientAuth, OAuth, Secret, Tls, Upstream};
 
 /// Where `update` and `check --live` fetch the document, and with which credential.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,0 +1,96 @@
+//! The top level of a lock file, and the versions of its format.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    skip::is_default,
+    tool::LockedTool,
+    upstream::{LockedSpec, LockedUpstream, WrittenUpstream},
+};
+use crate::contract::{Catalog, Rate};
+
+/// Every contract of a selection, written out whole.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lock {
+    #[serde(rename = "strait_lock")]
+    pub format: LockFormat,
+    pub name: String,
+    pub rate: Rate,
+    /// Where the live document is fetched from. Format 1 lacks it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub spec: LockedSpec,
+    pub upstream: LockedUpstream,
+    /// The reason for each pattern.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub excluded: IndexMap<String, String>,
+    pub tools: BTreeMap<String, LockedTool>,
+}
+
+/// The versions of the file that Strait reads. It writes only the latest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "u64", try_from = "u64")]
+pub enum LockFormat {
+    /// Has no `spec`, and only the file name of an absolute path.
+    One,
+    Two,
+}
+
+/// What a catalog does not keep of its selection, with variables and paths as they were written.
+pub struct Written {
+    pub spec: LockedSpec,
+    pub upstream: WrittenUpstream,
+    pub excluded: IndexMap<String, String>,
+}
+
+impl Lock {
+    pub fn from_catalog(catalog: &Catalog, written: Written, format: LockFormat) -> Self {
+        let Catalog {
+            name,
+            upstream,
+            rate,
+            tools,
+            identity: _,     // Follows from the tools' expressions.
+            caller_reads: _, // Follows from the tools' expressions.
+        } = catalog;
+        let Written { spec, upstream: written_upstream, excluded } = written;
+        let mut lock = Self {
+            format,
+            name: name.clone(),
+            rate: *rate,
+            spec,
+            upstream: LockedUpstream::new(upstream, written_upstream),
+            excluded,
+            tools: tools.iter().map(|(name, tool)| (name.clone(), LockedTool::new(tool))).collect(),
+        };
+        if format == LockFormat::One {
+            lock.spec = LockedSpec::default();
+            lock.upstream.shorten_absolute_paths();
+        }
+        lock
+    }
+}
+
+impl From<LockFormat> for u64 {
+    fn from(format: LockFormat) -> Self {
+        match format {
+            LockFormat::One => 1,
+            LockFormat::Two => 2,
+        }
+    }
+}
+
+impl TryFrom<u64> for LockFormat {
+    type Error = String;
+
+    fn try_from(number: u64) -> Result<Self, String> {
+        match number {
+            1 => Ok(Self::One),
+            2 => Ok(Self::Two),
+            _ => Err(format!("it has format {number}, which needs a newer Strait")),
+        }
+    }
+}
