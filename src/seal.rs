@@ -9,6 +9,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 const MIN_SECRET_BYTES: usize = 32;
 
+/// Seals and opens state with a key made from `STRAIT_SECRET`.
 pub struct Sealer(LessSafeKey);
 
 impl Sealer {
@@ -40,9 +41,7 @@ impl Sealer {
     pub fn open<T: DeserializeOwned>(&self, binding: &str, sealed: &str) -> Option<T> {
         let mut bytes = URL_SAFE_NO_PAD.decode(sealed).ok()?;
         let (nonce, rest) = bytes.split_first_chunk_mut()?;
-        serde_json::from_slice(
-            self.0.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(binding), rest).ok()?,
-        )
-        .ok()
+        let plain = self.0.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(binding), rest).ok()?;
+        serde_json::from_slice(plain).ok()
     }
 }

@@ -20,7 +20,8 @@ use crate::contract::{Auth, Caller};
 const REMEMBER_FAILURE: Duration = Duration::from_secs(1);
 const MAX_CALLERS: usize = 10_000;
 
-type Slot = Arc<tokio::sync::Mutex<Option<(Instant, Result<Tokens, CredentialFault>)>>>;
+/// When a caller's latest token request ended, and how. It is locked during a renewal, so that other calls wait.
+type SharedRenewal = Arc<tokio::sync::Mutex<Option<(Instant, Result<Tokens, CredentialFault>)>>>;
 
 /// Checks that the credential's secret can be read, and for a login that someone has signed in.
 pub fn check_present(auth: &Auth) -> Result<(), String> {
@@ -31,15 +32,15 @@ pub fn check_present(auth: &Auth) -> Result<(), String> {
 }
 
 #[derive(Default)]
-pub struct TokenCache(Mutex<HashMap<String, Slot>>);
+pub struct TokenCache(Mutex<HashMap<String, SharedRenewal>>);
 
 impl TokenCache {
-    fn slot(&self, key: String) -> Slot {
-        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if slots.len() >= MAX_CALLERS && !slots.contains_key(&key) {
-            slots.retain(|_, slot| Arc::strong_count(slot) > 1);
+    fn renewal_for(&self, key: String) -> SharedRenewal {
+        let mut renewals = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if renewals.len() >= MAX_CALLERS && !renewals.contains_key(&key) {
+            renewals.retain(|_, latest| Arc::strong_count(latest) > 1);
         }
-        slots.entry(key).or_default().clone()
+        renewals.entry(key).or_default().clone()
     }
 
     /// `refused` is a token that the API has just answered with 401.
@@ -57,8 +58,8 @@ impl TokenCache {
             }
             _ => (String::new(), None),
         };
-        let mut slot = self.slot(key).lock_owned().await;
-        match &*slot {
+        let mut latest = self.renewal_for(key).lock_owned().await;
+        match &*latest {
             Some((_, Ok(tokens))) if tokens.is_usable(refused) => return Ok(tokens.access.clone()),
             Some((when, Err(fault))) if when.elapsed() < REMEMBER_FAILURE => return Err(fault.clone()),
             _ => {}
@@ -71,7 +72,7 @@ impl TokenCache {
                 true => login::renew(&endpoint, refused.as_deref()).await,
                 false => endpoint.request(subject.as_ref().map(ExposeSecret::expose_secret)).await,
             };
-            *slot = Some((Instant::now(), renewed.clone()));
+            *latest = Some((Instant::now(), renewed.clone()));
             renewed.map(|tokens| tokens.access)
         });
         renewal.await.map_err(|error| CredentialFault::Unreachable(error.to_string()))?

@@ -51,13 +51,10 @@ impl Credential {
         let text = format!("{}{}", self.prefix, self.value.expose_secret());
         let (name, text) = match location {
             Location::Header => (HeaderName::try_from(name).map_err(|_| UNSENDABLE)?, text),
-            Location::Cookie => {
-                let earlier = headers.get(header::COOKIE).and_then(|value| value.to_str().ok());
-                (
-                    header::COOKIE,
-                    format!("{}{name}={text}", earlier.map(|earlier| format!("{earlier}; ")).unwrap_or_default()),
-                )
-            }
+            Location::Cookie => match headers.get(header::COOKIE).map(HeaderValue::to_str) {
+                Some(Ok(earlier)) => (header::COOKIE, format!("{earlier}; {name}={text}")),
+                _ => (header::COOKIE, format!("{name}={text}")),
+            },
             _ => {
                 url.query_pairs_mut().append_pair(name, &text);
                 return Ok(());

@@ -33,6 +33,7 @@ pub enum CredentialFault {
     Unreachable(String),
 }
 
+/// What a token endpoint gave.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Tokens {
     pub access: String,
@@ -48,6 +49,7 @@ impl Tokens {
     }
 }
 
+/// An OAuth token endpoint, with the settings and the HTTP client to ask it.
 #[derive(Clone)]
 pub struct TokenEndpoint {
     pub settings: OAuth,
@@ -65,49 +67,50 @@ impl<'c> AsyncHttpClient<'c> for TokenEndpoint {
             (Some(grant), Some(rest)) => [b"grant_type=", grant.as_bytes(), rest].concat(),
             _ => body,
         });
-        let send = async move {
-            let mut request = reqwest::Request::try_from(request).map_err(net::cause)?;
-            *request.timeout_mut() = Some(Duration::from_secs(30));
-            let response = self.http.execute(request).await.map_err(net::cause)?;
-            let status = Some(response.status()).filter(|status| !status.is_server_error() && status.as_u16() != 429);
-            let head = http::Response::builder().status(status.ok_or(format!("it answered {}", response.status()))?);
-            let mut body: serde_json::Value =
-                serde_json::from_slice(&net::read_small(response).await?).unwrap_or_default();
-            // Microsoft Entra's first endpoint writes the lifetime as text.
-            if let Some(seconds) = body["expires_in"].as_str().and_then(|text| text.parse::<u64>().ok()) {
-                body["expires_in"] = seconds.into();
-            }
-            head.body(body.to_string().into()).map_err(|error| error.to_string())
-        };
-        Box::pin(async { send.await.map_err(std::io::Error::other) })
+        Box::pin(async move { send(&self.http, request).await.map_err(std::io::Error::other) })
     }
 }
 
-type Client = BasicClient<EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
+async fn send(client: &reqwest::Client, request: HttpRequest) -> Result<HttpResponse, String> {
+    let mut request = reqwest::Request::try_from(request).map_err(net::cause)?;
+    *request.timeout_mut() = Some(Duration::from_secs(30));
+    let response = client.execute(request).await.map_err(net::cause)?;
+    let status = response.status();
+    // These are outages, which a later try may get past, and not refusals.
+    if status.is_server_error() || status.as_u16() == 429 {
+        return Err(format!("it answered {status}"));
+    }
+    let mut body: serde_json::Value = serde_json::from_slice(&net::read_small(response).await?).unwrap_or_default();
+    // Microsoft Entra's first endpoint writes the lifetime as text.
+    if let Some(seconds) = body["expires_in"].as_str().and_then(|text| text.parse::<u64>().ok()) {
+        body["expires_in"] = seconds.into();
+    }
+    http::Response::builder().status(status).body(body.to_string().into()).map_err(|error| error.to_string())
+}
+
+type OAuthClient = BasicClient<EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
 
 impl TokenEndpoint {
     pub fn new(settings: &OAuth, http: reqwest::Client) -> Self {
         Self { settings: settings.clone(), http, grant: None }
     }
 
-    fn client(&self) -> Result<Client, CredentialFault> {
+    fn client(&self) -> Result<OAuthClient, CredentialFault> {
         let settings = &self.settings;
         let url = TokenUrl::new(settings.token_url.clone())
             .map_err(|_| CredentialFault::Missing("`token_url` is not a URL".into()))?;
         let how = if settings.client_auth == ClientAuth::Post { AuthType::RequestBody } else { AuthType::BasicAuth };
         let client = BasicClient::new(ClientId::new(settings.client_id.clone())).set_token_uri(url).set_auth_type(how);
-        Ok(match &settings.client_secret {
-            Some(secret) => client.set_client_secret(ClientSecret::new(
-                read_secret(secret).map_err(CredentialFault::Missing)?.expose_secret().into(),
-            )),
-            None => client,
-        })
+        let Some(secret) = &settings.client_secret else { return Ok(client) };
+        let secret = read_secret(secret).map_err(CredentialFault::Missing)?;
+        Ok(client.set_client_secret(ClientSecret::new(secret.expose_secret().into())))
     }
 
     fn scopes(&self) -> impl Iterator<Item = Scope> {
         self.settings.scopes.iter().cloned().map(Scope::new)
     }
 
+    /// The parameters that name the API which the token is for.
     fn targets(&self) -> impl Iterator<Item = (&str, &str)> {
         let named = [("resource", &self.settings.resource), ("audience", &self.settings.audience)];
         named.into_iter().filter_map(|(name, value)| Some((name, value.as_deref()?)))
@@ -116,21 +119,25 @@ impl TokenEndpoint {
     /// A token for Strait itself, or in exchange for a caller's (RFC 8693).
     pub async fn request(&self, subject_token: Option<&str>) -> Result<Tokens, CredentialFault> {
         let client = self.client()?;
-        let subject = subject_token
-            .into_iter()
-            .flat_map(|token| [("subject_token", token), ("subject_token_type", ACCESS_TOKEN)]);
-        let request = client.exchange_client_credentials().add_scopes(self.scopes());
-        let request =
-            self.targets().chain(subject).fold(request, |request, (name, value)| request.add_extra_param(name, value));
+        let mut request = client.exchange_client_credentials().add_scopes(self.scopes());
+        for (name, value) in self.targets() {
+            request = request.add_extra_param(name, value);
+        }
+        if let Some(token) = subject_token {
+            request =
+                request.add_extra_param("subject_token", token).add_extra_param("subject_token_type", ACCESS_TOKEN);
+        }
         let grant = subject_token.map(|_| "urn%3Aietf%3Aparams%3Aoauth%3Agrant-type%3Atoken-exchange");
         tokens(request.request_async(&Self { grant, ..self.clone() }).await)
     }
 
     pub async fn refresh(&self, token: String) -> Result<Tokens, CredentialFault> {
-        let (client, token) = (self.client()?, RefreshToken::new(token));
-        let request = self
-            .targets()
-            .fold(client.exchange_refresh_token(&token), |request, (name, value)| request.add_extra_param(name, value));
+        let client = self.client()?;
+        let token = RefreshToken::new(token);
+        let mut request = client.exchange_refresh_token(&token);
+        for (name, value) in self.targets() {
+            request = request.add_extra_param(name, value);
+        }
         let renewed = tokens(request.request_async(self).await)?;
         Ok(Tokens { refresh: renewed.refresh.or(Some(token.secret().clone())), ..renewed })
     }
@@ -141,15 +148,15 @@ impl TokenEndpoint {
         page: Url,
         redirect: &Url,
     ) -> Result<(Url, CsrfToken, PkceCodeVerifier), CredentialFault> {
-        let client = self
-            .client()?
-            .set_auth_uri(AuthUrl::from_url(page))
-            .set_redirect_uri(RedirectUrl::from_url(redirect.clone()));
+        let redirect = RedirectUrl::from_url(redirect.clone());
+        let client = self.client()?.set_auth_uri(AuthUrl::from_url(page)).set_redirect_uri(redirect);
         let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
-        let request =
+        let mut request =
             client.authorize_url(CsrfToken::new_random).add_scopes(self.scopes()).set_pkce_challenge(challenge);
-        let (url, state) =
-            self.targets().fold(request, |request, (name, value)| request.add_extra_param(name, value)).url();
+        for (name, value) in self.targets() {
+            request = request.add_extra_param(name, value);
+        }
+        let (url, state) = request.url();
         Ok((url, state, verifier))
     }
 
@@ -160,13 +167,11 @@ impl TokenEndpoint {
         redirect: &Url,
     ) -> Result<Tokens, CredentialFault> {
         let client = self.client()?.set_redirect_uri(RedirectUrl::from_url(redirect.clone()));
-        let request = client.exchange_code(AuthorizationCode::new(code)).set_pkce_verifier(verifier);
-        tokens(
-            self.targets()
-                .fold(request, |request, (name, value)| request.add_extra_param(name, value))
-                .request_async(self)
-                .await,
-        )
+        let mut request = client.exchange_code(AuthorizationCode::new(code)).set_pkce_verifier(verifier);
+        for (name, value) in self.targets() {
+            request = request.add_extra_param(name, value);
+        }
+        tokens(request.request_async(self).await)
     }
 }
 
@@ -175,10 +180,10 @@ fn tokens(
     answer: Result<BasicTokenResponse, BasicRequestTokenError<std::io::Error>>,
 ) -> Result<Tokens, CredentialFault> {
     let answer = answer.map_err(|error| match error {
-        RequestTokenError::ServerResponse(refusal) => CredentialFault::Missing(format!(
-            "the token endpoint refused: {}",
-            crate::text::shorten(refusal.error().as_ref(), 30)
-        )),
+        RequestTokenError::ServerResponse(refusal) => {
+            let code = crate::text::shorten(refusal.error().as_ref(), 30);
+            CredentialFault::Missing(format!("the token endpoint refused: {code}"))
+        }
         RequestTokenError::Request(error) => {
             CredentialFault::Unreachable(format!("the token endpoint failed: {error}"))
         }
@@ -187,7 +192,8 @@ fn tokens(
         }
     })?;
     let lifetime = answer.expires_in().unwrap_or(ASSUMED_LIFETIME).min(Duration::from_secs(366 * 86_400));
-    let renew_at = jiff::Timestamp::now() + (lifetime - (lifetime / 3).min(Duration::from_secs(60)));
+    let margin = (lifetime / 3).min(Duration::from_secs(60));
+    let renew_at = jiff::Timestamp::now() + (lifetime - margin);
     Ok(Tokens {
         access: answer.access_token().secret().clone(),
         refresh: answer.refresh_token().map(|token| token.secret().clone()),

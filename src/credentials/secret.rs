@@ -12,10 +12,8 @@ pub fn read_secret(secret: &Secret) -> Result<SecretString, String> {
         }
         Secret::File(path) => {
             let bytes = std::fs::read(path).map_err(|error| format!("cannot be read: {error}"));
-            (
-                bytes.and_then(|bytes| Ok(crate::text::decode(&bytes)?.into_owned())),
-                format!("the secret file {}", path.display()),
-            )
+            let text = bytes.and_then(|bytes| Ok(crate::text::decode(&bytes)?.into_owned()));
+            (text, format!("the secret file {}", path.display()))
         }
     };
     match text.as_deref().map(str::trim) {

@@ -25,15 +25,14 @@ impl RateLimit {
             self.callers.retain_recent();
         }
         self.callers.check_key(&caller.id).map_err(|until| {
-            let failure = Failure::new(
-                ErrorCode::RateLimited,
-                format!("Calls are limited to {}. Wait, then try again.", self.rate),
-            );
+            let message = format!("Calls are limited to {}. Wait, then try again.", self.rate);
+            let failure = Failure::new(ErrorCode::RateLimited, message);
             failure.retry_after(Some(until.wait_time_from(self.callers.clock().now())))
         })
     }
 }
 
+/// A selection's rate limits, and its bound on calls in flight.
 pub struct Limits {
     shared: Option<Arc<RateLimit>>,
     by_tool: HashMap<String, Arc<RateLimit>>,
@@ -43,20 +42,14 @@ pub struct Limits {
 
 impl Limits {
     pub fn new(catalog: &Catalog) -> Self {
-        let by_tool = catalog
-            .tools
-            .values()
-            .filter_map(|tool| Some((tool.name.clone(), RateLimit::new(tool.policy.rate?)?)))
-            .collect();
+        let limit_of = |tool: &Arc<Tool>| Some((tool.name.clone(), RateLimit::new(tool.policy.rate?)?));
+        let by_tool = catalog.tools.values().filter_map(limit_of).collect();
         let most_in_flight = catalog.upstream.max_in_flight;
-        Self {
-            shared: RateLimit::new(catalog.rate),
-            by_tool,
-            most_in_flight,
-            in_flight: Semaphore::new(most_in_flight).into(),
-        }
+        let in_flight = Semaphore::new(most_in_flight).into();
+        Self { shared: RateLimit::new(catalog.rate), by_tool, most_in_flight, in_flight }
     }
 
+    /// Keeps the counts of each limit that a reload leaves unchanged.
     pub fn take_over_from(&mut self, earlier: &Self) {
         let by_tool = self.by_tool.iter_mut().filter_map(|(name, limit)| Some((limit, earlier.by_tool.get(name)?)));
         for (limit, earlier) in by_tool.chain(self.shared.as_mut().zip(earlier.shared.as_ref())) {
@@ -70,7 +63,8 @@ impl Limits {
     }
 
     pub fn lift_rates(&mut self) {
-        (self.shared, self.by_tool) = Default::default();
+        self.shared = None;
+        self.by_tool.clear();
     }
 
     pub fn admit(&self, tool: &Tool, caller: &Caller) -> Result<SemaphorePermit<'_>, Failure> {
@@ -78,7 +72,12 @@ impl Limits {
             Failure::new(ErrorCode::RateLimited, "The server is busy. Wait, then try again.")
                 .retry_after(Some(Duration::from_secs(1)))
         })?;
-        self.by_tool.get(&tool.name).into_iter().chain(&self.shared).try_for_each(|limit| limit.check(caller))?;
+        if let Some(limit) = self.by_tool.get(&tool.name) {
+            limit.check(caller)?;
+        }
+        if let Some(limit) = &self.shared {
+            limit.check(caller)?;
+        }
         Ok(permit)
     }
 }

@@ -1,4 +1,4 @@
-//! A successful answer → the result's `data`.
+//! Turns a successful answer into the result's `data`.
 
 use serde_json::{Value, json};
 
@@ -11,6 +11,7 @@ use crate::{
     contract::{
         ErrorCode, Failure, FieldPath, Image, Pick, Place, Reason, Selector, Step, Success, Types, View, explain,
     },
+    text::sha256,
     upstream::Response,
 };
 
@@ -19,9 +20,10 @@ const MAX_IMAGE_BYTES: usize = 1 << 20;
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 fn unusable(step: &Step) -> Failure {
-    let advice = match step.risk.is_write() {
-        true => "Do not repeat the write; read the record to see whether it happened.",
-        false => "Tell the server's operator.",
+    let advice = if step.risk.is_write() {
+        "Do not repeat the write; read the record to see whether it happened."
+    } else {
+        "Tell the server's operator."
     };
     Failure::new(ErrorCode::UpstreamContract, format!("The API's answer is not what its document describes. {advice}"))
 }
@@ -34,11 +36,9 @@ pub fn promised<'t>(step: &'t Step, response: &Response) -> View<'t> {
 
 fn check_strictly(step: &Step, response: &Response) -> Result<(), Failure> {
     let status = response.status.as_u16();
-    let Some((answer, check)) = step.output.answer(status).and_then(|answer| Some((answer, answer.strict.as_ref()?)))
-    else {
-        return Ok(());
-    };
-    let difference = match serde_json::from_str::<Value>(&decode::text(response)) {
+    let Some(answer) = step.output.answer(status) else { return Ok(()) };
+    let Some(check) = &answer.strict else { return Ok(()) };
+    let mut difference = match serde_json::from_str::<Value>(&decode::text(response)) {
         _ if !answer.statuses.contains(&status) => format!("it has no status {status}"),
         Ok(body) => match explain::problems(check.validator(&step.schemas)?, &body, &check.schema).first() {
             Some(first) => format!("`{}` {}", format!("body.{}", first.argument).trim_end_matches('.'), first.problem),
@@ -47,20 +47,19 @@ fn check_strictly(step: &Step, response: &Response) -> Result<(), Failure> {
         Err(_) if answer.json.is_some() && answer.other_types.is_empty() => "the body must be JSON".into(),
         Err(_) => return Ok(()),
     };
-    let mut difference = difference;
     response.secrets.scrub(&mut difference, 1);
     Err(unusable(step).detail("difference", difference))
 }
 
-/// Takes a part out of the body: none if it is missing, and a fault if what should hold it has another type.
-fn part(body: &mut Value, steps: &FieldPath) -> Result<Option<Value>, ()> {
+/// Takes `path` out of the body. None if it is missing, and a failure if what should hold it has another type.
+fn take_part(step: &Step, body: &mut Value, path: &FieldPath) -> Result<Option<Value>, Failure> {
     let mut at = body;
-    for selector in &steps.0 {
+    for selector in &path.0 {
         let next = match (at, selector) {
             (Value::Null, _) => return Ok(Some(Value::Null)),
             (Value::Object(fields), selector) => fields.get_mut(&selector.key()),
             (Value::Array(items), Selector::Index(index)) => items.get_mut(*index),
-            _ => return Err(()),
+            _ => return Err(unusable(step)),
         };
         let Some(next) = next else { return Ok(None) };
         at = next;
@@ -77,7 +76,7 @@ pub fn items(step: &Step, response: &Response) -> Result<(Vec<Value>, Value), Fa
         _ => return Err(unusable(step)),
     };
     // Many APIs write an empty list as null, or leave it out.
-    match part(&mut body, &step.output.data_path()).map_err(|()| unusable(step))? {
+    match take_part(step, &mut body, &step.output.data_path())? {
         Some(Value::Array(items)) => Ok((items, body)),
         None | Some(Value::Null) => Ok((Vec::new(), body)),
         Some(_) => Err(unusable(step)),
@@ -87,7 +86,7 @@ pub fn items(step: &Step, response: &Response) -> Result<(Vec<Value>, Value), Fa
 /// Drops the items of a list that `keep_if` refuses. A single record that it refuses does not exist.
 fn filter(data: &mut Value, keeps: impl Fn(&Value) -> Result<bool, Failure>) -> Result<(), Failure> {
     let Value::Array(items) = data else {
-        return (!data.is_null() && keeps(data)?).then_some(()).ok_or_else(not_found);
+        return if !data.is_null() && keeps(data)? { Ok(()) } else { Err(not_found()) };
     };
     let mut verdicts = items.iter().map(keeps).collect::<Result<Vec<_>, _>>()?.into_iter();
     items.retain(|_| verdicts.next() == Some(true));
@@ -103,41 +102,7 @@ pub fn answer(
 ) -> Result<Success, Failure> {
     let output = &step.output;
     let mut projection = Projection { secrets: &response.secrets, reader, omitted: Vec::new() };
-    let answer = output.answer(response.status.as_u16());
-    let promised = promised(step, response);
-    let anything = View::new(&step.schemas, []);
-    let is_whole = output.from == Place::BODY && output.pick == Pick::All;
-    let mut image = None;
-    let (mut data, view) = match (&output.from, decode::content(response, output, &promised)) {
-        (Place::Parameter(_, name), _) => (decode::header(response, name).into(), anything),
-        (_, Content::Empty) => (Value::Null, anything),
-        (Place::Body(steps), Content::Json(mut body)) => {
-            let found = part(&mut body, steps).map_err(|()| unusable(step))?;
-            if found.is_none() {
-                projection.note(Trail::Data, Reason::Contract);
-            }
-            (found.unwrap_or_default(), promised.at(steps))
-        }
-        (_, Content::Text(text)) if is_whole => (text.into(), anything),
-        (_, Content::Binary(media_type)) if is_whole => {
-            match IMAGE_TYPES.contains(&media_type.as_str()) && response.body.len() <= MAX_IMAGE_BYTES {
-                true => image = Some(Image { media_type: media_type.clone(), bytes: response.body.clone() }),
-                false => projection.note(Trail::Data, Reason::Binary),
-            }
-            (
-                json!({"media_type": media_type, "bytes": response.body.len(), "sha256": crate::text::sha256(&response.body)}),
-                anything,
-            )
-        }
-        // The document promises no content with this status, so a word such as `Accepted` is no failure.
-        _ if response.body.len() < 100
-            && answer.is_some_and(|answer| answer.json.is_none() && answer.other_types.is_empty()) =>
-        {
-            projection.note(Trail::Data, Reason::Contract);
-            (Value::Null, anything)
-        }
-        _ => return Err(unusable(step)),
-    };
+    let Extracted { mut data, view, image } = extract(step, response, &mut projection)?;
     if output.keep_if.is_some() {
         // An empty list is often written as null.
         if data.is_null() && view.types().is(Types::ARRAY) {
@@ -147,10 +112,57 @@ pub fn answer(
     }
     // After the filter, or the difference would tell of another caller's record.
     check_strictly(step, response)?;
-    match (reader == Reader::Rules && output.pick == Pick::All)
-        || projection.keep(&mut data, &view, &output.pick, Trail::Data)
-    {
-        true => Ok(Success { data, omitted: projection.omitted, image, ..Success::default() }),
-        false => Err(unusable(step)),
+    let is_kept_whole = reader == Reader::Rules && output.pick == Pick::All;
+    if !is_kept_whole && !projection.keep(&mut data, &view, &output.pick, Trail::Data) {
+        return Err(unusable(step));
     }
+    Ok(Success { data, omitted: projection.omitted, image, ..Success::default() })
+}
+
+/// The part of an answer that `output.from` names.
+struct Extracted<'t> {
+    data: Value,
+    /// What the document says of `data`.
+    view: View<'t>,
+    image: Option<Image>,
+}
+
+fn extract<'t>(step: &'t Step, response: &Response, projection: &mut Projection<'_>) -> Result<Extracted<'t>, Failure> {
+    let output = &step.output;
+    let promised = promised(step, response);
+    let untyped = |data: Value| Extracted { data, view: View::new(&step.schemas, []), image: None };
+    let is_whole = output.from == Place::BODY && output.pick == Pick::All;
+    match (&output.from, decode::content(response, output, &promised)) {
+        (Place::Parameter(_, name), _) => Ok(untyped(decode::header(response, name).into())),
+        (_, Content::Empty) => Ok(untyped(Value::Null)),
+        (Place::Body(path), Content::Json(mut body)) => {
+            let found = take_part(step, &mut body, path)?;
+            if found.is_none() {
+                projection.note(Trail::Data, Reason::Contract);
+            }
+            Ok(Extracted { data: found.unwrap_or_default(), view: promised.at(path), image: None })
+        }
+        (_, Content::Text(text)) if is_whole => Ok(untyped(text.into())),
+        (_, Content::Binary(media_type)) if is_whole => {
+            let body = &response.body;
+            let mut described = untyped(json!({"media_type": media_type, "bytes": body.len(), "sha256": sha256(body)}));
+            if IMAGE_TYPES.contains(&media_type.as_str()) && body.len() <= MAX_IMAGE_BYTES {
+                described.image = Some(Image { media_type, bytes: body.clone() });
+            } else {
+                projection.note(Trail::Data, Reason::Binary);
+            }
+            Ok(described)
+        }
+        // A word such as `Accepted` in place of no content is no failure.
+        _ if response.body.len() < 100 && promises_no_content(step, response) => {
+            projection.note(Trail::Data, Reason::Contract);
+            Ok(untyped(Value::Null))
+        }
+        _ => Err(unusable(step)),
+    }
+}
+
+fn promises_no_content(step: &Step, response: &Response) -> bool {
+    let answer = step.output.answer(response.status.as_u16());
+    answer.is_some_and(|answer| answer.json.is_none() && answer.other_types.is_empty())
 }

@@ -10,7 +10,13 @@ use crate::{
 };
 
 const MAX_MESSAGE_CHARS: usize = 500;
+const MESSAGE_KEYS: [&str; 10] =
+    ["message", "msg", "error", "errors", "error_description", "detail", "details", "title", "description", "reason"];
+/// These hold the name of the field at fault.
+const FIELD_KEYS: [&str; 2] = ["field", "loc"];
 
+const NO_CREDENTIAL: &str = "The server has no credential for the API. Tell its operator.";
+const REDIRECTED: &str = "The API answered with a redirect, which Strait does not follow. Tell the server's operator.";
 const NO_RECORD: &str = "No such record was found. Check its identifiers.";
 
 pub fn not_found() -> Failure {
@@ -25,10 +31,7 @@ pub fn unknown_outcome() -> Failure {
 pub fn of_fault(fault: Fault, is_write: bool) -> Failure {
     let unreachable = || Failure::new(ErrorCode::UpstreamUnavailable, "The API could not be reached. Try again later.");
     match fault {
-        Fault::Credential(cause) => {
-            Failure::new(ErrorCode::Unauthenticated, "The server has no credential for the API. Tell its operator.")
-                .because(cause)
-        }
+        Fault::Credential(cause) => Failure::new(ErrorCode::Unauthenticated, NO_CREDENTIAL).because(cause),
         Fault::NotSent(cause) => unreachable().because(cause),
         Fault::Lost(cause) if is_write => unknown_outcome().because(cause),
         Fault::Lost(cause) => unreachable().because(cause),
@@ -41,10 +44,8 @@ pub fn of_fault(fault: Fault, is_write: bool) -> Failure {
         }
         Fault::TooLarge(_, limit) => {
             let advice = if is_write { "The write itself succeeded." } else { "Ask for less." };
-            Failure::new(
-                ErrorCode::ResponseTooLarge,
-                format!("The API's answer is larger than {limit} bytes. {advice}"),
-            )
+            let message = format!("The API's answer is larger than {limit} bytes. {advice}");
+            Failure::new(ErrorCode::ResponseTooLarge, message)
         }
     }
 }
@@ -111,10 +112,7 @@ fn of_status(response: &Response, is_write: bool) -> Option<Failure> {
         200..300 => return None,
         // After a write, these usually point at what was made.
         301..=303 if is_write => return Some(unknown_outcome()),
-        300..400 => (
-            UpstreamContract,
-            "The API answered with a redirect, which Strait does not follow. Tell the server's operator.",
-        ),
+        300..400 => (UpstreamContract, REDIRECTED),
         401 => (Unauthenticated, "The API did not accept the server's credential. Tell its operator."),
         403 => (Forbidden, "The API does not allow this."),
         404 | 410 => (NotFound, NO_RECORD),
@@ -139,21 +137,21 @@ fn of_rule(rule: &ErrorRule, response: &Response, is_write: bool) -> Failure {
 }
 
 fn of_broken_rule(is_write: bool) -> Failure {
-    match is_write {
-        true => unknown_outcome(),
-        false => {
-            Failure::new(ErrorCode::PolicyDenied, "A rule of the server could not be checked on the API's answer.")
-        }
+    if is_write {
+        return unknown_outcome();
     }
+    Failure::new(ErrorCode::PolicyDenied, "A rule of the server could not be checked on the API's answer.")
 }
 
-fn explained(failure: Failure, response: &Response) -> Failure {
+/// Adds the API's own message, and the wait that it asks for.
+fn explained(mut failure: Failure, response: &Response) -> Failure {
     let wait = retry_after(&response.headers, failure.code == ErrorCode::RateLimited).filter(|_| failure.retryable);
-    match api_message(response).filter(|_| response.status.is_client_error() || response.status.is_success()) {
-        Some(message) => failure.detail("upstream_message", message),
-        None => failure,
+    if (response.status.is_client_error() || response.status.is_success())
+        && let Some(message) = api_message(response)
+    {
+        failure = failure.detail("upstream_message", message);
     }
-    .retry_after(wait)
+    failure.retry_after(wait)
 }
 
 fn api_message(response: &Response) -> Option<String> {
@@ -173,26 +171,20 @@ fn api_message(response: &Response) -> Option<String> {
 
 /// The texts under the keys that APIs use for an explanation.
 fn gather<'v>(value: &'v Value, take_all: bool, texts: &mut Vec<&'v str>) {
-    const KEYS: [&str; 12] = [
-        "message",
-        "msg",
-        "error",
-        "errors",
-        "error_description",
-        "detail",
-        "details",
-        "title",
-        "description",
-        "reason",
-        "field",
-        "loc",
-    ];
+    let explains = |key: &str| MESSAGE_KEYS.contains(&key) || FIELD_KEYS.contains(&key);
     match value {
         Value::String(text) if !texts.contains(&text.as_str()) && texts.len() < 20 => texts.push(text),
-        Value::Array(items) => items.iter().for_each(|item| gather(item, take_all, texts)),
+        Value::Array(items) => {
+            for item in items {
+                gather(item, take_all, texts);
+            }
+        }
         Value::Object(fields) => {
-            let wanted = fields.iter().filter(|(key, _)| take_all || KEYS.contains(&key.to_lowercase().as_str()));
-            wanted.for_each(|(_, field)| gather(field, take_all, texts));
+            for (key, field) in fields {
+                if take_all || explains(&key.to_lowercase()) {
+                    gather(field, take_all, texts);
+                }
+            }
         }
         _ => {}
     }

@@ -41,7 +41,7 @@ impl<'p> Page<'p> {
         !self.items.is_empty()
     }
 
-    /// A page of a list that is walked by counting cannot say so.
+    /// Always false for page numbers and offsets, whose pages carry no mark of the end.
     pub fn says_it_is_the_last(&self) -> bool {
         !matches!(self.paging.style, PagingStyle::Page { .. } | PagingStyle::Offset { .. }) && self.next() == Ok(None)
     }

@@ -29,7 +29,7 @@ pub struct Position {
 
 pub fn read(place: &Place, response: &Response, body: &Value) -> Value {
     match place {
-        Place::Body(steps) => steps.get(body).cloned().unwrap_or_default(),
+        Place::Body(path) => path.get(body).cloned().unwrap_or_default(),
         Place::Parameter(_, name) => decode::header(response, name).into(),
     }
 }
@@ -53,7 +53,7 @@ impl Position {
         }
     }
 
-    /// The position of a page's item. Where the API can start at any item, it is asked to, as that survives deletions better.
+    /// The position of a page's item. An offset or an ID is preferred to skipping items, as it survives deletions better.
     pub fn of_item(&self, style: &PagingStyle, items: &[Value], index: usize) -> Self {
         let at = match style {
             PagingStyle::Offset { .. } => self.at.as_u64().map(|offset| (offset + index as u64).into()),
@@ -68,7 +68,7 @@ impl Position {
         }
     }
 
-    /// The position after this page, none at the end of the list, or what the answer lacks.
+    /// The position after this page, or none at the end of the list. The error says why the list cannot be followed.
     pub fn after(
         &self,
         paging: &Paging,
@@ -83,7 +83,7 @@ impl Position {
         let at = match &paging.style {
             PagingStyle::Slice => return Ok(None),
             PagingStyle::Cursor { next } => read(next, response, body),
-            PagingStyle::Link { next } => link(next, response, body, first)?,
+            PagingStyle::Link { next } => link_query(next, response, body, first)?,
             // Only an empty page or the total ends a counted list, as APIs cap page sizes silently.
             _ if items.is_empty() || total == Some(seen) => return Ok(None),
             PagingStyle::Page { .. } => self.at.as_u64().map(|page| page + 1).into(),
@@ -100,14 +100,9 @@ impl Position {
 }
 
 /// The pairs in which the next URL's query differs from the first request's. Its host and path are never used.
-fn link(place: &Place, response: &Response, body: &Value, first: &Url) -> Result<Value, &'static str> {
-    let target = match place {
-        Place::Parameter(_, name) if name.eq_ignore_ascii_case("link") => response
-            .headers
-            .get_all("link")
-            .iter()
-            .find_map(|header| next_link(std::str::from_utf8(header.as_bytes()).ok()?))
-            .map(String::from),
+fn link_query(place: &Place, response: &Response, body: &Value, first: &Url) -> Result<Value, &'static str> {
+    let link = match place {
+        Place::Parameter(_, name) if name.eq_ignore_ascii_case("link") => next_in_link_headers(response),
         _ => match read(place, response, body) {
             Value::String(text) if text.trim_start().starts_with('<') => next_link(&text).map(String::from),
             Value::String(text) => Some(text),
@@ -115,16 +110,23 @@ fn link(place: &Place, response: &Response, body: &Value, first: &Url) -> Result
             _ => return Err("its next link is not text"),
         },
     };
-    let Some(target) = target.filter(|target| !target.trim().is_empty()) else { return Ok(Value::Null) };
-    let target = first.join(target.trim()).map_err(|_| "its next link is not a URL")?;
-    let values = |url: &Url, key: &str| {
-        url.query_pairs().filter(|pair| pair.0 == key).map(|pair| pair.1.into_owned()).collect::<Vec<_>>()
-    };
-    let changed = target.query_pairs().filter(|(key, _)| values(&target, key) != values(first, key));
-    match url::form_urlencoded::Serializer::new(String::new()).extend_pairs(changed).finish() {
-        query if query.is_empty() => Err("its next link does not differ in its query"),
-        query => Ok(query.into()),
+    let Some(link) = link.filter(|link| !link.trim().is_empty()) else { return Ok(Value::Null) };
+    let next = first.join(link.trim()).map_err(|_| "its next link is not a URL")?;
+    let changed = next.query_pairs().filter(|(key, _)| query_values(&next, key) != query_values(first, key));
+    let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(changed).finish();
+    if query.is_empty() {
+        return Err("its next link does not differ in its query");
     }
+    Ok(query.into())
+}
+
+fn query_values(url: &Url, key: &str) -> Vec<String> {
+    url.query_pairs().filter(|(name, _)| name == key).map(|(_, value)| value.into_owned()).collect()
+}
+
+fn next_in_link_headers(response: &Response) -> Option<String> {
+    let mut headers = response.headers.get_all("link").iter();
+    headers.find_map(|header| next_link(std::str::from_utf8(header.as_bytes()).ok()?)).map(String::from)
 }
 
 /// The target with the relation `next` in an RFC 8288 header.
@@ -133,14 +135,15 @@ fn next_link(header: &str) -> Option<&str> {
     loop {
         let (target, after) = rest.split_once('<')?.1.split_once('>')?;
         let mut is_quoted = false;
-        let mut outside_quotes = |char: char, mark: char| {
+        let mut is_unquoted = |char: char, mark: char| {
             is_quoted ^= char == '"';
             char == mark && !is_quoted
         };
-        let parameters;
-        (parameters, rest) = after.split_at(after.find(|char| outside_quotes(char, ',')).unwrap_or(after.len()));
+        let end = after.find(|char| is_unquoted(char, ',')).unwrap_or(after.len());
+        let parameters = &after[..end];
+        rest = &after[end..];
         let mut named =
-            parameters.split(|char| outside_quotes(char, ';')).filter_map(|parameter| parameter.split_once('='));
+            parameters.split(|char| is_unquoted(char, ';')).filter_map(|parameter| parameter.split_once('='));
         let relations =
             named.find(|(name, _)| name.trim().eq_ignore_ascii_case("rel")).map_or("", |(_, relations)| relations);
         if relations.split([' ', '"']).any(|relation| relation.eq_ignore_ascii_case("next")) {

@@ -34,6 +34,7 @@ pub enum Reader {
     Rules,
 }
 
+/// One walk over an answer, and what it has left out so far.
 pub struct Projection<'p> {
     pub secrets: &'p Secrets,
     pub reader: Reader,
@@ -58,10 +59,9 @@ impl Projection<'_> {
 
     /// Notes that something was masked, if it was.
     fn masked(&mut self, trail: Trail<'_>, what: Option<&str>) -> bool {
-        self.omitted.extend(
-            what.map(|what| Omission { what: Some(what.into()), ..Omission::new(trail, Reason::Masked, None) }),
-        );
-        what.is_some()
+        let Some(what) = what else { return false };
+        self.omitted.push(Omission { what: Some(what.into()), ..Omission::new(trail, Reason::Masked, None) });
+        true
     }
 
     /// False if the value cannot be kept.
@@ -77,7 +77,8 @@ impl Projection<'_> {
         match (value, pick) {
             (Value::Null, _) => {}
             (Value::Array(items), _) if fits => {
-                let (view, mut index) = (view.items(), 0..);
+                let view = view.items();
+                let mut index = 0..;
                 items.retain_mut(|item| self.keep(item, &view, pick, Trail::Index(&trail, index.next().unwrap_or(0))));
             }
             (Value::Object(fields), Pick::All) if fits => fields.retain(|name, field| {
@@ -89,7 +90,9 @@ impl Projection<'_> {
                 let mut kept = Map::with_capacity(wanted.len());
                 for (name, field) in wanted {
                     let found = self.follow(value, view, &field.from.0, &field.pick, Trail::Key(&trail, name));
-                    kept.extend(found.map(|found| (name.clone(), found)));
+                    if let Some(found) = found {
+                        kept.insert(name.clone(), found);
+                    }
                 }
                 *value = kept.into();
             }
@@ -117,11 +120,11 @@ impl Projection<'_> {
         &mut self,
         value: &Value,
         view: &View<'_>,
-        steps: &[Selector],
+        path: &[Selector],
         pick: &Pick,
         trail: Trail<'_>,
     ) -> Option<Value> {
-        match (value, steps) {
+        match (value, path) {
             (_, []) | (Value::Null, _) => {
                 let mut found = value.clone();
                 self.keep(&mut found, view, pick, trail).then_some(found)
@@ -135,15 +138,15 @@ impl Projection<'_> {
             }
             (Value::Array(items), _) => {
                 let each = |(index, item)| {
-                    self.follow(item, &view.items(), steps, pick, Trail::Index(&trail, index)).unwrap_or_default()
+                    self.follow(item, &view.items(), path, pick, Trail::Index(&trail, index)).unwrap_or_default()
                 };
                 Some(items.iter().enumerate().map(each).collect())
             }
             (_, [Selector::Key(key), rest @ ..]) => {
                 self.follow(value.get(key)?, &view.property(key), rest, pick, trail)
             }
-            (_, [step, rest @ ..]) => {
-                self.follow(value.get(step.key())?, &view.property(&step.key()), rest, pick, trail)
+            (_, [selector, rest @ ..]) => {
+                self.follow(value.get(selector.key())?, &view.property(&selector.key()), rest, pick, trail)
             }
         }
     }

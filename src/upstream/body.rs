@@ -3,12 +3,9 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::{
-    Unsendable,
-    style::{self, Escape, Problem},
-};
+use super::style::{self, Complaint, Escape, Unsendable};
 use crate::contract::{Body, BodyFormat, FieldPath, Part, Place, Selector, Style, charset, decode_base64, is_json};
 
 /// The `Content-Type` and the bytes.
@@ -25,20 +22,24 @@ pub fn encode(body: &Body, value: &Value) -> Result<(String, Vec<u8>), Unsendabl
         }
         BodyFormat::Multipart(parts) => {
             let sections = fields(value, parts, |name, value, part| sections(name, value, part, parts))?;
-            // Taken from the content, so that no content can hold it, and equal calls send equal bytes.
-            let boundary = format!("strait-{}", &crate::text::sha256(&sections.concat())[..32]);
-            let framed =
-                sections.iter().flat_map(|section| [format!("--{boundary}\r\n").as_bytes(), section, b"\r\n"].concat());
-            let bytes = framed.chain(format!("--{boundary}--\r\n").bytes()).collect();
-            return Ok((format!("multipart/form-data; boundary={boundary}"), bytes));
+            return Ok(multipart(&sections));
         }
     };
     let needs_charset =
         matches!(body.format, BodyFormat::Text) && !bytes.is_ascii() && !body.media_type.contains("charset");
-    Ok((format!("{}{}", body.media_type, if needs_charset { "; charset=utf-8" } else { "" }), bytes))
+    let charset = if needs_charset { "; charset=utf-8" } else { "" };
+    Ok((format!("{}{charset}", body.media_type), bytes))
 }
 
-fn in_charset(text: &str, media_type: &str) -> Result<Vec<u8>, Problem> {
+fn multipart(sections: &[Vec<u8>]) -> (String, Vec<u8>) {
+    // The boundary is a hash of the content, so that no content can hold it, and equal calls send equal bytes.
+    let boundary = format!("strait-{}", &crate::text::sha256(&sections.concat())[..32]);
+    let frame = |section: &Vec<u8>| [format!("--{boundary}\r\n").as_bytes(), section, b"\r\n"].concat();
+    let bytes = sections.iter().flat_map(frame).chain(format!("--{boundary}--\r\n").bytes()).collect();
+    (format!("multipart/form-data; boundary={boundary}"), bytes)
+}
+
+fn in_charset(text: &str, media_type: &str) -> Result<Vec<u8>, Complaint> {
     let charset = charset(media_type).unwrap_or(encoding_rs::UTF_8);
     match charset.encode(text) {
         (bytes, used, false) if used == charset => Ok(bytes.into()),
@@ -46,39 +47,48 @@ fn in_charset(text: &str, media_type: &str) -> Result<Vec<u8>, Problem> {
     }
 }
 
+/// The items of a list, or else the value alone.
 fn each(value: &Value) -> &[Value] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
-fn file(value: &Value) -> Result<Vec<u8>, Problem> {
+fn file(value: &Value) -> Result<Vec<u8>, Complaint> {
     value.as_str().and_then(decode_base64).ok_or_else(|| "must be file content, as base64".into())
 }
 
+/// Writes each field of a form that is not null.
 fn fields<T>(
     value: &Value,
     parts: &IndexMap<String, Part>,
-    write: impl Fn(&str, &Value, &Part) -> Result<Vec<T>, Problem>,
+    write: impl Fn(&str, &Value, &Part) -> Result<Vec<T>, Complaint>,
 ) -> Result<Vec<T>, Unsendable> {
-    let (mut written, plain) = (Vec::new(), Part::default());
-    let spread = value.as_object().into_iter().flatten().filter(|(name, _)| {
-        parts.get(*name).is_some_and(|part| matches!(part.style, Some(Style::Delimited { explode: true, .. })))
-    });
-    let mut keys: HashSet<_> =
-        value.as_object().into_iter().flatten().filter(|(_, field)| !field.is_object()).map(|(name, _)| name).collect();
-    for (name, field) in spread {
-        if !field.as_object().into_iter().flatten().all(|(key, _)| keys.insert(key)) {
-            return Err(Unsendable {
-                place: Place::Body(FieldPath(vec![Selector::Key(name.clone())])),
-                problem: style::POSING_KEY.into(),
-            });
-        }
-    }
-    for (name, field) in value.as_object().into_iter().flatten().filter(|(_, field)| !field.is_null()) {
+    let Some(fields) = value.as_object() else { return Ok(Vec::new()) };
+    check_exploded_keys(fields, parts)?;
+    let plain = Part::default();
+    let mut written = Vec::new();
+    for (name, field) in fields.iter().filter(|(_, field)| !field.is_null()) {
         let part = parts.get(name).or(parts.get(Part::OTHERS)).unwrap_or(&plain);
-        let place = || Place::Body(FieldPath(vec![Selector::Key(name.clone())]));
-        written.extend(write(name, field, part).map_err(|problem| Unsendable { place: place(), problem })?);
+        written.extend(write(name, field, part).map_err(|problem| in_field(name, problem))?);
     }
     Ok(written)
+}
+
+/// The keys of an exploded map become fields of the form, so they must not repeat another field's name.
+fn check_exploded_keys(fields: &Map<String, Value>, parts: &IndexMap<String, Part>) -> Result<(), Unsendable> {
+    let mut taken: HashSet<_> = fields.iter().filter(|(_, field)| !field.is_object()).map(|(name, _)| name).collect();
+    for (name, field) in fields {
+        if let Value::Object(map) = field
+            && let Some(Part { style: Some(Style::Delimited { explode: true, .. }), .. }) = parts.get(name)
+            && !map.keys().all(|key| taken.insert(key))
+        {
+            return Err(in_field(name, style::POSING_KEY.into()));
+        }
+    }
+    Ok(())
+}
+
+fn in_field(name: &str, problem: Complaint) -> Unsendable {
+    Unsendable { place: Place::Body(FieldPath(vec![Selector::Key(name.into())])), problem }
 }
 
 fn form_pairs(
@@ -87,7 +97,7 @@ fn form_pairs(
     part: &Part,
     parts: &IndexMap<String, Part>,
     escape: Escape,
-) -> Result<Vec<(String, String)>, Problem> {
+) -> Result<Vec<(String, String)>, Complaint> {
     let Some(style) = &part.style else {
         return Ok(texts(value, part).into_iter().map(|(_, text)| (name.into(), escape.apply(&text))).collect());
     };
@@ -108,27 +118,22 @@ fn texts<'p>(value: &Value, part: &'p Part) -> Vec<(Option<&'p str>, String)> {
     each(value).iter().map(text).collect()
 }
 
-fn sections(name: &str, value: &Value, part: &Part, parts: &IndexMap<String, Part>) -> Result<Vec<Vec<u8>>, Problem> {
+fn sections(name: &str, value: &Value, part: &Part, parts: &IndexMap<String, Part>) -> Result<Vec<Vec<u8>>, Complaint> {
     let section = |name: &str, media_type: Option<&str>, content: &[u8]| {
         if name.contains(|c: char| c.is_control() || c == '"' || c == '\\') {
             return Err("has a field name with a quote, a backslash or a line break".to_owned());
         }
         let filename = if part.file { format!("; filename=\"{name}\"") } else { String::new() };
         let media_type = media_type.map(|media_type| format!("Content-Type: {media_type}\r\n")).unwrap_or_default();
-        Ok([
-            format!("Content-Disposition: form-data; name=\"{name}\"{filename}\r\n{media_type}\r\n").as_bytes(),
-            content,
-        ]
-        .concat())
+        let head = format!("Content-Disposition: form-data; name=\"{name}\"{filename}\r\n{media_type}\r\n");
+        Ok([head.as_bytes(), content].concat())
     };
     if part.file && each(value).iter().all(Value::is_string) {
         let media_type = part.media_type.as_deref().or(Some("application/octet-stream"));
         each(value).iter().map(|item| section(name, media_type, &file(item)?)).collect()
     } else if part.style.is_some() {
-        form_pairs(name, value, part, parts, Escape::None)?
-            .iter()
-            .map(|(name, text)| section(name, None, text.as_bytes()))
-            .collect()
+        let pairs = form_pairs(name, value, part, parts, Escape::None)?;
+        pairs.iter().map(|(name, text)| section(name, None, text.as_bytes())).collect()
     } else {
         texts(value, part).iter().map(|(media_type, text)| section(name, *media_type, text.as_bytes())).collect()
     }

@@ -13,6 +13,7 @@ use crate::{
     net::{self, cause},
 };
 
+/// The API's answer, of any status, read in full.
 #[derive(Clone)]
 pub struct Response {
     pub status: StatusCode,
@@ -50,6 +51,7 @@ pub enum Connection {
     Fresh,
 }
 
+/// The HTTP clients and the retry budget for one selection's API.
 pub struct Api {
     upstream: Upstream,
     uses_tls: bool,
@@ -131,17 +133,17 @@ impl Api {
 
     /// A `HEAD` with no credential. Any answer shows that the handshake works.
     pub async fn greet(&self, url: &url::Url) -> Result<(), String> {
-        self.fresh_client()?
-            .head(url.clone())
-            .send()
-            .await
-            .map(drop)
-            .or_else(|error| if net::is_unsent(&error) { Err(cause(error)) } else { Ok(()) })
+        match self.fresh_client()?.head(url.clone()).send().await {
+            Err(error) if net::is_unsent(&error) => Err(cause(error)),
+            _ => Ok(()),
+        }
     }
 
     /// Masks the secrets that are not the credential's own.
     pub fn add_secrets(&self, secrets: &mut Secrets) {
-        self.upstream.fixed_secrets.iter().for_each(|secret| secrets.add(secret.expose_secret()));
+        for secret in &self.upstream.fixed_secrets {
+            secrets.add(secret.expose_secret());
+        }
     }
 
     /// `secrets` are those of the credential that the request carries.

@@ -3,9 +3,11 @@
 mod body;
 mod client;
 mod next_link;
+mod parameters;
 mod request;
 mod retry;
 mod route_guard;
 mod style;
+mod template;
 
-pub use self::{client::*, next_link::follow_link, request::*, retry::*};
+pub use self::{client::*, next_link::follow_link, request::*, retry::*, style::Unsendable};

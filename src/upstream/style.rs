@@ -4,25 +4,25 @@ use percent_encoding::{AsciiSet, utf8_percent_encode};
 use serde_json::Value;
 
 use crate::{
-    contract::{Style, float},
+    contract::{Place, Style, float},
     text::URL_COMPONENT,
 };
 
 const LABEL_ITEM: &AsciiSet = &URL_COMPONENT.add(b'.');
+const WITH_PATH_MARKS: &AsciiSet = &URL_COMPONENT.remove(b':').remove(b'/').remove(b'?').remove(b'@');
 /// `allowReserved`, short of the characters that would end the value or change its meaning.
-const RESERVED_ITEM: &AsciiSet = &URL_COMPONENT
-    .remove(b':')
-    .remove(b'/')
-    .remove(b'?')
-    .remove(b'@')
-    .remove(b'!')
-    .remove(b'$')
-    .remove(b'(')
-    .remove(b')')
-    .remove(b'*');
+const RESERVED_ITEM: &AsciiSet = &WITH_PATH_MARKS.remove(b'!').remove(b'$').remove(b'(').remove(b')').remove(b'*');
 const RESERVED: &AsciiSet = &RESERVED_ITEM.remove(b',');
 
-pub type Problem = String;
+/// The end of a sentence that starts with the value's name, such as "is required".
+pub type Complaint = String;
+
+/// A value that cannot be sent as it is.
+#[derive(Debug)]
+pub struct Unsendable {
+    pub place: Place,
+    pub problem: Complaint,
+}
 
 pub const POSING_KEY: &str = "has a key that is the name of another input of the API; leave that key out";
 
@@ -44,7 +44,7 @@ impl Escape {
     }
 }
 
-pub fn scalar(value: &Value) -> Result<String, Problem> {
+pub fn scalar(value: &Value) -> Result<String, Complaint> {
     match value {
         Value::String(text) => Ok(text.clone()),
         // Rust prints no exponent, which few APIs read.
@@ -55,7 +55,7 @@ pub fn scalar(value: &Value) -> Result<String, Problem> {
 }
 
 /// A list's items, or an object's keys and values, joined.
-fn joined(value: &Value, separator: char, key_joint: Option<char>, escape: Escape) -> Result<String, Problem> {
+fn joined(value: &Value, separator: char, key_joint: Option<char>, escape: Escape) -> Result<String, Complaint> {
     let between = if ",.;".contains(separator) { separator.to_string() } else { escape.apply(&separator.to_string()) };
     let item = |text: String, joint: Option<char>| match escape.apply(&text) {
         written if written.contains(&between) || joint.is_some_and(|joint| written.contains(joint)) => {
@@ -63,16 +63,14 @@ fn joined(value: &Value, separator: char, key_joint: Option<char>, escape: Escap
         }
         written => Ok(written),
     };
-    let pieces: Result<Vec<_>, Problem> = match value {
+    let pieces: Result<Vec<_>, Complaint> = match value {
         Value::Array(items) => items.iter().map(|each| item(scalar(each)?, None)).collect(),
         Value::Object(fields) => {
             let joint = key_joint.map_or(between.clone(), String::from);
-            fields
-                .iter()
-                .map(|(key, each)| {
-                    Ok(format!("{}{joint}{}", item(key.clone(), key_joint)?, item(scalar(each)?, None)?))
-                })
-                .collect()
+            let pair = |(key, each): (&String, &Value)| {
+                Ok(format!("{}{joint}{}", item(key.clone(), key_joint)?, item(scalar(each)?, None)?))
+            };
+            fields.iter().map(pair).collect()
         }
         value => return Ok(escape.apply(&scalar(value)?)),
     };
@@ -80,7 +78,7 @@ fn joined(value: &Value, separator: char, key_joint: Option<char>, escape: Escap
 }
 
 /// The value as one piece of text, for a path or a header.
-pub fn text(name: &str, value: &Value, style: &Style, escape: Escape) -> Result<String, Problem> {
+pub fn text(name: &str, value: &Value, style: &Style, escape: Escape) -> Result<String, Complaint> {
     let is_nested = value.is_array() || value.is_object();
     match *style {
         Style::Delimited { separator, explode, .. } => joined(value, separator, explode.then_some('='), escape),
@@ -100,7 +98,7 @@ pub fn text(name: &str, value: &Value, style: &Style, escape: Escape) -> Result<
 }
 
 /// The value as pairs of a plain name and escaped text, for a query, a form or cookies.
-pub fn pairs(name: &str, value: &Value, style: &Style, escape: Escape) -> Result<Vec<(String, String)>, Problem> {
+pub fn pairs(name: &str, value: &Value, style: &Style, escape: Escape) -> Result<Vec<(String, String)>, Complaint> {
     let (separator, explode, escape) = match *style {
         Style::Delimited { separator, explode, allow_reserved: true } if matches!(escape, Escape::Percent(_)) => {
             let is_joined = !explode && (value.is_array() || value.is_object());
@@ -126,15 +124,14 @@ pub fn pairs(name: &str, value: &Value, style: &Style, escape: Escape) -> Result
 }
 
 /// OpenAPI defines one level. Below it this follows Rails and Stripe, whose documents use the style most.
-fn deep(name: String, value: &Value, escape: Escape, found: &mut Vec<(String, String)>) -> Result<(), Problem> {
+fn deep(name: String, value: &Value, escape: Escape, found: &mut Vec<(String, String)>) -> Result<(), Complaint> {
     match value {
         Value::Null => {}
         Value::Object(fields) => {
             for (key, field) in fields {
                 if key.is_empty() || key.contains(['[', ']']) {
-                    return Err(
-                        "has a key that is empty or holds a bracket, which the API would read as nesting".into()
-                    );
+                    let problem = "has a key that is empty or holds a bracket, which the API would read as nesting";
+                    return Err(problem.into());
                 }
                 deep(format!("{name}[{key}]"), field, escape, found)?;
             }
@@ -155,18 +152,11 @@ pub fn keep_apart<'n>(
     name: &str,
     written: &[(String, String)],
     others: impl Iterator<Item = &'n str> + Clone,
-) -> Result<(), Problem> {
+) -> Result<(), Complaint> {
     let stem = |key: &str| key.split('[').next().unwrap_or_default().trim().to_lowercase();
-    let poses = |key: &String| {
-        key != name
-            && others
-                .clone()
-                .any(|other| other != name && (other == key || (stem(other) == stem(key) && stem(key) != stem(name))))
-    };
-    match written.iter().any(|(key, _)| poses(key)) {
-        true => Err(POSING_KEY.into()),
-        false => Ok(()),
-    }
+    let is_read_as = |key: &str, other: &str| other == key || (stem(other) == stem(key) && stem(key) != stem(name));
+    let poses = |key: &str| key != name && others.clone().any(|other| other != name && is_read_as(key, other));
+    if written.iter().any(|(key, _)| poses(key)) { Err(POSING_KEY.into()) } else { Ok(()) }
 }
 
 pub fn query_text(pairs: &[(String, String)]) -> String {
