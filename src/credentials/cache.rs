@@ -20,8 +20,13 @@ use crate::contract::{Auth, Caller};
 const REMEMBER_FAILURE: Duration = Duration::from_secs(1);
 const MAX_CALLERS: usize = 10_000;
 
-/// When a caller's latest token request ended, and how. It is locked during a renewal, so that other calls wait.
-type SharedRenewal = Arc<tokio::sync::Mutex<Option<(Instant, Result<Tokens, CredentialFault>)>>>;
+/// One caller's latest token request. Its lock is held during a renewal, so that other calls wait for the result.
+type SharedRenewal = Arc<tokio::sync::Mutex<Option<Renewal>>>;
+
+struct Renewal {
+    ended: Instant,
+    result: Result<Tokens, CredentialFault>,
+}
 
 /// Checks that the credential's secret can be read, and for a login that someone has signed in.
 pub fn check_present(auth: &Auth) -> Result<(), String> {
@@ -31,6 +36,7 @@ pub fn check_present(auth: &Auth) -> Result<(), String> {
     if let Auth::Login(settings) = auth { login::is_signed_in(settings) } else { Ok(()) }
 }
 
+/// Access tokens: one for each caller with token exchange, and otherwise one for all.
 #[derive(Default)]
 pub struct TokenCache(Mutex<HashMap<String, SharedRenewal>>);
 
@@ -60,19 +66,23 @@ impl TokenCache {
         };
         let mut latest = self.renewal_for(key).lock_owned().await;
         match &*latest {
-            Some((_, Ok(tokens))) if tokens.is_usable(refused) => return Ok(tokens.access.clone()),
-            Some((when, Err(fault))) if when.elapsed() < REMEMBER_FAILURE => return Err(fault.clone()),
+            Some(Renewal { result: Ok(tokens), .. }) if tokens.is_usable(refused) => return Ok(tokens.access.clone()),
+            Some(Renewal { result: Err(fault), ended }) if ended.elapsed() < REMEMBER_FAILURE => {
+                return Err(fault.clone());
+            }
             _ => {}
         }
-        let (endpoint, is_login, refused) =
-            (endpoint.clone(), matches!(auth, Auth::Login(_)), refused.map(String::from));
+        let endpoint = endpoint.clone();
+        let is_login = matches!(auth, Auth::Login(_));
+        let refused = refused.map(String::from);
         // In a task of its own: cancelled halfway, a renewal would lose a refresh token that has been rotated.
         let renewal = tokio::spawn(async move {
-            let renewed = match is_login {
-                true => login::renew(&endpoint, refused.as_deref()).await,
-                false => endpoint.request(subject.as_ref().map(ExposeSecret::expose_secret)).await,
+            let renewed = if is_login {
+                login::renew(&endpoint, refused.as_deref()).await
+            } else {
+                endpoint.request(subject.as_ref().map(ExposeSecret::expose_secret)).await
             };
-            *latest = Some((Instant::now(), renewed.clone()));
+            *latest = Some(Renewal { ended: Instant::now(), result: renewed.clone() });
             renewed.map(|tokens| tokens.access)
         });
         renewal.await.map_err(|error| CredentialFault::Unreachable(error.to_string()))?

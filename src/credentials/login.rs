@@ -33,7 +33,10 @@ fn path(settings: &OAuth) -> io::Result<PathBuf> {
 }
 
 pub fn is_signed_in(settings: &OAuth) -> Result<(), String> {
-    path(settings).is_ok_and(|path| path.exists()).then_some(()).ok_or(format!("nobody has signed in; {SIGN_IN}"))
+    match path(settings) {
+        Ok(path) if path.exists() => Ok(()),
+        _ => Err(format!("nobody has signed in; {SIGN_IN}")),
+    }
 }
 
 impl LoginFile {
@@ -72,5 +75,6 @@ pub(super) async fn renew(endpoint: &TokenEndpoint, refused: Option<&str>) -> Re
         CredentialFault::Missing(why) => CredentialFault::Missing(format!("{why}; {SIGN_IN}")),
         fault => fault,
     })?;
-    file.write(&renewed).map_err(unwritable).map(|()| renewed)
+    file.write(&renewed).map_err(unwritable)?;
+    Ok(renewed)
 }

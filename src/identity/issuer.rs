@@ -5,10 +5,10 @@ use std::{
     sync::{Arc, PoisonError},
 };
 
-use jsonwebtoken::{Validation, errors::ErrorKind};
+use jsonwebtoken::{Header, Validation, errors::ErrorKind};
 use serde_json::{Map, Value};
 
-use super::keys::{KeySet, Keys};
+use super::keys::{KeySet, Keys, VerifiedToken};
 use crate::contract::Caller;
 
 /// How far ahead of ours the issuer's clock may be. Expiry gets no such grace.
@@ -52,63 +52,63 @@ impl Issuer {
     }
 
     pub async fn verify(&self, token: &str) -> Result<Arc<Caller>, Refusal> {
-        let mut set = self.keys.current().await.ok_or(Refusal::Unavailable)?;
+        let set = self.keys.current().await.ok_or(Refusal::Unavailable)?;
         let remembered = set.verified.read().unwrap_or_else(PoisonError::into_inner).get(token).cloned();
-        let (caller, expiry) = match remembered {
-            Some(found) => found,
-            None => {
-                let header = jsonwebtoken::decode_header(token)
-                    .ok()
-                    .filter(|header| token.len() <= MAX_TOKEN_BYTES && header.crit.is_none());
-                let header = header.ok_or(Refusal::Invalid("it is not a signed JWT"))?;
-                let mut checked = self.check(token, &header, &set);
-                if checked.is_none() {
-                    set = self.keys.rotated(&set).await;
-                    checked = self.check(token, &header, &set);
-                }
-                let found =
-                    checked.ok_or(Refusal::Invalid("no key of the issuer has signed it"))?.map_err(Refusal::Invalid)?;
-                let mut verified = set.verified.write().unwrap_or_else(PoisonError::into_inner);
-                if verified.len() >= MAX_REMEMBERED_TOKENS {
-                    verified.clear();
-                }
-                verified.insert(token.into(), found.clone());
-                found
-            }
+        let verified = match remembered {
+            Some(verified) => verified,
+            None => self.verify_and_remember(token, set).await.map_err(Refusal::Invalid)?,
         };
-        if jsonwebtoken::get_current_timestamp() < expiry {
-            Ok(caller)
-        } else {
-            Err(Refusal::Invalid("it has expired"))
+        if jsonwebtoken::get_current_timestamp() >= verified.expiry {
+            return Err(Refusal::Invalid("it has expired"));
         }
+        Ok(verified.caller)
     }
 
-    /// The caller and the expiry, or the fault; none if no known key made the signature.
-    fn check(
-        &self,
-        token: &str,
-        header: &jsonwebtoken::Header,
-        set: &KeySet,
-    ) -> Option<Result<(Arc<Caller>, u64), &'static str>> {
+    async fn verify_and_remember(&self, token: &str, mut set: Arc<KeySet>) -> Result<VerifiedToken, &'static str> {
+        let header = match jsonwebtoken::decode_header(token) {
+            Ok(header) if token.len() <= MAX_TOKEN_BYTES && header.crit.is_none() => header,
+            _ => return Err("it is not a signed JWT"),
+        };
+        let mut checked = self.check(token, &header, &set);
+        if checked.is_none() {
+            set = self.keys.rotated(&set).await;
+            checked = self.check(token, &header, &set);
+        }
+        let verified = checked.unwrap_or(Err("no key of the issuer has signed it"))?;
+        let mut remembered = set.verified.write().unwrap_or_else(PoisonError::into_inner);
+        if remembered.len() >= MAX_REMEMBERED_TOKENS {
+            remembered.clear();
+        }
+        remembered.insert(token.into(), verified.clone());
+        Ok(verified)
+    }
+
+    /// None if no key of the set made the signature.
+    fn check(&self, token: &str, header: &Header, set: &KeySet) -> Option<Result<VerifiedToken, &'static str>> {
         let mut validation = Validation::new(header.alg);
         validation.set_issuer(&[&set.issuer]);
         validation.set_audience(&[&self.audience]);
         validation.set_required_spec_claims(&["iss", "aud", "exp", "sub"]);
-        (validation.validate_nbf, validation.leeway) = (true, CLOCK_SKEW_SECONDS);
-        set.candidates(header).find_map(|key| {
-            let claims = match jsonwebtoken::decode::<Map<String, Value>>(token, key, &validation)
-                .map_err(|error| error.into_kind())
-            {
-                Ok(decoded) => decoded.claims,
-                Err(ErrorKind::InvalidSignature) => return None,
-                Err(ErrorKind::ExpiredSignature) => return Some(Err("it has expired")),
-                Err(ErrorKind::ImmatureSignature) => return Some(Err("it is not valid yet")),
-                Err(ErrorKind::InvalidAudience) => return Some(Err("it is meant for another audience")),
-                Err(ErrorKind::InvalidIssuer) => return Some(Err("it is from another issuer")),
-                Err(_) => return Some(Err(INCOMPLETE)),
-            };
-            Some(caller(&set.issuer, token, claims).ok_or(INCOMPLETE))
-        })
+        validation.validate_nbf = true;
+        validation.leeway = CLOCK_SKEW_SECONDS;
+        for key in set.candidates(header) {
+            match jsonwebtoken::decode::<Map<String, Value>>(token, key, &validation) {
+                Ok(decoded) => return Some(read_claims(&set.issuer, token, decoded.claims).ok_or(INCOMPLETE)),
+                Err(error) if matches!(error.kind(), ErrorKind::InvalidSignature) => {}
+                Err(error) => return Some(Err(why_invalid(error.kind()))),
+            }
+        }
+        None
+    }
+}
+
+fn why_invalid(error: &ErrorKind) -> &'static str {
+    match error {
+        ErrorKind::ExpiredSignature => "it has expired",
+        ErrorKind::ImmatureSignature => "it is not valid yet",
+        ErrorKind::InvalidAudience => "it is meant for another audience",
+        ErrorKind::InvalidIssuer => "it is from another issuer",
+        _ => INCOMPLETE,
     }
 }
 
@@ -121,16 +121,17 @@ fn exact_claims(token: &str) -> Option<Map<String, Value>> {
     serde_json::from_str(&crate::number::quote_long(&payload)).ok()
 }
 
-fn caller(issuer: &str, token: &str, claims: Map<String, Value>) -> Option<(Arc<Caller>, u64)> {
+fn read_claims(issuer: &str, token: &str, claims: Map<String, Value>) -> Option<VerifiedToken> {
     let subject = claims.get("sub")?.as_str().filter(|subject| !subject.is_empty())?.to_owned();
-    let expiry = claims.get("exp")?.as_f64().filter(|_| claims.get("iss").is_some_and(Value::is_string))? as u64;
+    let expiry = claims.get("exp")?.as_f64()? as u64;
+    if !claims.get("iss")?.is_string() {
+        return None;
+    }
     let granted = claims.get("scope").or(claims.get("scp")).unwrap_or(&Value::Null);
     let granted =
         granted.as_array().map_or(std::slice::from_ref(granted), Vec::as_slice).iter().filter_map(Value::as_str);
     let scopes: BTreeSet<_> = granted.flat_map(str::split_whitespace).map(String::from).collect();
     let claims = exact_claims(token)?;
-    Some((
-        Arc::new(Caller { token: Some(token.into()), ..Caller::new(Some(issuer), Some(&subject), scopes, claims) }),
-        expiry,
-    ))
+    let caller = Caller { token: Some(token.into()), ..Caller::new(Some(issuer), Some(&subject), scopes, claims) };
+    Some(VerifiedToken { caller: Arc::new(caller), expiry })
 }

@@ -25,13 +25,22 @@ const TRUST_FOR: Duration = Duration::from_secs(3600);
 /// However many unknown keys callers name, the issuer is asked no more often than this.
 const BETWEEN_FETCHES: Duration = Duration::from_secs(3);
 
+/// A token whose signature and claims have been checked.
+#[derive(Clone)]
+pub struct VerifiedToken {
+    pub caller: Arc<Caller>,
+    /// In seconds of Unix time.
+    pub expiry: u64,
+}
+
+/// The issuer's keys as one fetch found them.
 pub struct KeySet {
     pub issuer: String,
     address: Url,
     keys: Vec<(Value, DecodingKey)>,
     fetched: Instant,
-    /// Tokens whose signatures these keys have verified, with their expiry. They are forgotten with the keys.
-    pub verified: RwLock<HashMap<String, (Arc<Caller>, u64)>>,
+    /// Tokens whose signatures these keys have verified. They are forgotten with the keys.
+    pub verified: RwLock<HashMap<String, VerifiedToken>>,
 }
 
 impl KeySet {
@@ -45,6 +54,7 @@ impl KeySet {
     }
 }
 
+/// The issuer's current key set, fetched again when it is old or a token names an unknown key.
 pub struct Keys {
     configured: String,
     url: Url,
@@ -105,26 +115,15 @@ impl Keys {
 
     pub async fn try_fetch(&self) -> Result<(), String> {
         let known = self.set.load_full().filter(|set| set.fetched.elapsed() < REFRESH_AFTER);
-        let fetched = async {
-            let (issuer, address) = match known {
-                Some(set) => (set.issuer.clone(), set.address.clone()),
-                None => self.discover().await?,
-            };
-            let listed = self.get(address.as_str()).await?;
-            let usable = |jwk: &Value| {
-                let key = DecodingKey::from_jwk(&Jwk::deserialize(jwk).ok()?).ok()?;
-                // A shared secret in a public list would let anyone sign.
-                (key.family() != AlgorithmFamily::Hmac && jwk["use"] != "enc").then(|| (jwk.clone(), key))
-            };
-            let keys = listed["keys"]
-                .as_array()
-                .ok_or(format!("{address} is not a key set"))?
-                .iter()
-                .filter_map(usable)
-                .collect();
-            Ok::<_, String>(KeySet { issuer, address, keys, fetched: Instant::now(), verified: RwLock::default() })
+        let (issuer, address) = match known {
+            Some(set) => (set.issuer.clone(), set.address.clone()),
+            None => self.discover().await?,
         };
-        self.set.store(Some(Arc::new(fetched.await?)));
+        let document = self.get(address.as_str()).await?;
+        let listed = document["keys"].as_array().ok_or(format!("{address} is not a key set"))?;
+        let keys = listed.iter().filter_map(signing_key).collect();
+        let set = KeySet { issuer, address, keys, fetched: Instant::now(), verified: RwLock::default() };
+        self.set.store(Some(Arc::new(set)));
         Ok(())
     }
 
@@ -138,18 +137,7 @@ impl Keys {
         ]);
         let mut faults = Vec::new();
         for address in addresses {
-            let found = self.get(&address).await.and_then(|metadata| {
-                let issuer = metadata["issuer"]
-                    .as_str()
-                    .filter(|name| name.trim_end_matches('/') == self.configured.trim_end_matches('/'));
-                let keys =
-                    metadata["jwks_uri"].as_str().and_then(|keys| Url::parse(keys).ok()).filter(net::is_confidential);
-                issuer
-                    .map(String::from)
-                    .zip(keys)
-                    .ok_or(format!("{address} names another issuer, or no https `jwks_uri`"))
-            });
-            match found {
+            match self.read_metadata(&address).await {
                 Ok(found) => return Ok(found),
                 Err(fault) => faults.push(fault),
             }
@@ -157,11 +145,29 @@ impl Keys {
         Err(faults.join("; "))
     }
 
+    async fn read_metadata(&self, address: &str) -> Result<(String, Url), String> {
+        let metadata = self.get(address).await?;
+        if let Some(issuer) = metadata["issuer"].as_str()
+            && issuer.trim_end_matches('/') == self.configured.trim_end_matches('/')
+            && let Some(Ok(keys)) = metadata["jwks_uri"].as_str().map(Url::parse)
+            && net::is_confidential(&keys)
+        {
+            return Ok((issuer.into(), keys));
+        }
+        Err(format!("{address} names another issuer, or no https `jwks_uri`"))
+    }
+
     async fn get(&self, address: &str) -> Result<Value, String> {
         let response = self.client.get(address).send().await.and_then(reqwest::Response::error_for_status);
         let bytes = net::read_small(response.map_err(|error| format!("{address}: {}", cause(error)))?).await?;
         serde_json::from_slice(&bytes).map_err(|_| format!("{address} is not JSON"))
     }
+}
+
+fn signing_key(jwk: &Value) -> Option<(Value, DecodingKey)> {
+    let key = DecodingKey::from_jwk(&Jwk::deserialize(jwk).ok()?).ok()?;
+    // A shared secret in a public list would let anyone sign.
+    (key.family() != AlgorithmFamily::Hmac && jwk["use"] != "enc").then(|| (jwk.clone(), key))
 }
 
 fn may_ask(last: Option<Instant>) -> bool {

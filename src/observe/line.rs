@@ -16,6 +16,7 @@ const MAX_ARGUMENT_BYTES: usize = 32_768;
 /// Where arguments are recorded one by one, the rest are only counted.
 const MAX_ARGUMENTS: usize = 200;
 
+/// What the audit log records of one call.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Line<'l> {
@@ -74,6 +75,7 @@ impl Line<'_> {
     }
 }
 
+/// What a line is about.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
@@ -129,6 +131,7 @@ impl std::fmt::Display for Verdict {
     }
 }
 
+/// What the shadow contract made of the same call.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Shadow {
     pub verdict: Verdict,
@@ -136,6 +139,7 @@ pub struct Shadow {
     pub differs: Option<bool>,
 }
 
+/// The caller, as the audit log records them.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Who<'l> {
@@ -149,7 +153,8 @@ pub struct Who<'l> {
 
 impl<'l> Who<'l> {
     pub fn new(caller: &'l Caller, reads: &[FieldPath]) -> Self {
-        let (all, mut claims) = (&caller.facts["claims"], Map::new());
+        let all = &caller.facts["claims"];
+        let mut claims = Map::new();
         for path in reads.iter().filter(|path| path.0.first().is_none_or(|first| first.key() == "claims")) {
             match path.0.get(1).map(Selector::key) {
                 Some(name) => claims.extend([(name.clone(), all[&name].clone())]),
@@ -176,6 +181,7 @@ pub struct Client {
     pub step: Option<String>,
 }
 
+/// What the tool's rules made of a call.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
@@ -186,6 +192,7 @@ pub enum Decision {
     Denied,
 }
 
+/// Where a person's confirmation of a call stands.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Confirmation {
@@ -197,6 +204,7 @@ pub enum Confirmation {
     Declined,
 }
 
+/// The requests that one call sent to the API.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Traffic {
@@ -233,21 +241,25 @@ pub fn recordable(tool: &Tool, arguments: &Arguments) -> Recordable {
     {
         return Recordable { arguments: Some(text), masked: Vec::new(), left_out: 0 };
     }
-    let (mut shown, mut masked, mut room) = (Map::new(), Vec::new(), MAX_ARGUMENT_BYTES);
+    let mut shown = Map::new();
+    let mut masked = Vec::new();
+    let mut room = MAX_ARGUMENT_BYTES;
     for (name, value) in arguments.iter().take(MAX_ARGUMENTS) {
         // An unknown argument may be a sensitive one, misspelt.
         let is_unknown = !tool.policy.sensitive.is_empty() && !tool.input.check.schema.properties.contains_key(name);
         let size = value.to_string().len();
-        let kept = match room.checked_sub(size) {
-            _ if is_unknown || tool.policy.sensitive.contains(name) => MASK.into(),
-            None => format!("[{size} bytes]").into(),
-            Some(left) => {
-                room = left;
-                mask(value, &tool.policy.protect)
-            }
+        let kept = if is_unknown || tool.policy.sensitive.contains(name) {
+            MASK.into()
+        } else if size > room {
+            format!("[{size} bytes]").into()
+        } else {
+            room -= size;
+            mask(value, &tool.policy.protect)
         };
         let name = shorten(&mask_text(name, &tool.policy.protect), 80);
-        masked.extend((kept != *value).then(|| name.clone()));
+        if kept != *value {
+            masked.push(name.clone());
+        }
         shown.insert(name, kept);
     }
     Recordable { arguments: written(&shown), masked, left_out: arguments.len() - shown.len() }

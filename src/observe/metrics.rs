@@ -15,6 +15,7 @@ type Labels = Vec<(&'static str, String)>;
 type Counters = Family<Labels, Counter>;
 type Histograms = Family<Labels, Histogram, fn() -> Histogram>;
 
+/// Every series that Strait exports.
 pub struct Metrics {
     registry: Registry,
     calls: Counters,
@@ -38,12 +39,12 @@ pub struct Meter {
     deprecated: Option<Counter>,
 }
 
-fn listed<M: Metric + Clone>(registry: &mut Registry, metric: M, name: &str, help: &str) -> M {
+fn register<M: Metric + Clone>(registry: &mut Registry, metric: M, name: &str, help: &str) -> M {
     registry.register(name, help, metric.clone());
     metric
 }
 
-fn with(labels: &Labels, name: &'static str, value: impl ToString) -> Labels {
+fn with_label(labels: &Labels, name: &'static str, value: impl ToString) -> Labels {
     labels.iter().cloned().chain([(name, value.to_string())]).collect()
 }
 
@@ -55,11 +56,11 @@ impl Metrics {
     pub fn new() -> Self {
         let mut registry = Registry::with_prefix("strait");
         let mut times = |name, help| {
-            listed(&mut registry, Histograms::new_with_constructor(|| Histogram::new(SECONDS)), name, help)
+            register(&mut registry, Histograms::new_with_constructor(|| Histogram::new(SECONDS)), name, help)
         };
         let call_time = times("call_duration_seconds", "The time of a whole call");
         let upstream_time = times("upstream_duration_seconds", "The time that a call waited for the API");
-        let mut counts = |name, help| listed(&mut registry, Counters::default(), name, help);
+        let mut counts = |name, help| register(&mut registry, Counters::default(), name, help);
         Self {
             calls: counts("calls", "Calls, by their result's code"),
             retries: counts("retries", "Requests that were sent again"),
@@ -82,7 +83,7 @@ impl Metrics {
             counters.get_or_create_owned(&labels);
         }
         Meter {
-            successes: self.calls.get_or_create_owned(&with(&labels, "code", "ok")),
+            successes: self.calls.get_or_create_owned(&with_label(&labels, "code", "ok")),
             call_time: self.call_time.get_or_create_owned(&labels),
             upstream_time: self.upstream_time.get_or_create_owned(&labels),
             deprecated: tool.deprecated.is_some().then(|| self.deprecated.get_or_create_owned(&labels)),
@@ -96,19 +97,26 @@ impl Metrics {
         let labels = meter.map_or(&unknown, |meter| &meter.labels);
         let add = |counters: &Counters, more: Option<(&'static str, &str)>, amount: usize| {
             if amount > 0 {
-                let labels = more.map_or_else(|| labels.clone(), |(name, value)| with(labels, name, value));
+                let labels = more.map_or_else(|| labels.clone(), |(name, value)| with_label(labels, name, value));
                 counters.get_or_create(&labels).inc_by(amount as u64);
             }
         };
         if let Some(meter) = meter {
             meter.call_time.observe(line.duration_ms / 1e3);
-            line.upstream.iter().for_each(|exchange| meter.upstream_time.observe(exchange.latency_ms / 1e3));
-            for counter in meter.deprecated.iter().chain(line.code.is_none().then_some(&meter.successes)) {
-                counter.inc();
+            if let Some(traffic) = &line.upstream {
+                meter.upstream_time.observe(traffic.latency_ms / 1e3);
+            }
+            if let Some(deprecated) = &meter.deprecated {
+                deprecated.inc();
+            }
+            if line.code.is_none() {
+                meter.successes.inc();
             }
         }
-        line.code.iter().for_each(|code| add(&self.calls, Some(("code", &code.to_string())), 1));
-        add(&self.retries, None, line.upstream.as_ref().map_or(0, |exchange| exchange.retries as usize));
+        if let Some(code) = line.code {
+            add(&self.calls, Some(("code", &code.to_string())), 1);
+        }
+        add(&self.retries, None, line.upstream.as_ref().map_or(0, |traffic| traffic.retries as usize));
         add(&self.denials, None, (line.policy == Decision::Denied).into());
         let output = line.output.clone().unwrap_or_default();
         for (reason, count) in [("contract", output.contract), ("too_long", output.too_long), ("masked", output.masked)]
@@ -118,13 +126,17 @@ impl Metrics {
         let has_drifted = output.contract > 0 || line.code == Some(Code::Failed(ErrorCode::UpstreamContract));
         add(&self.drift, None, has_drifted.into());
         if let Some(shadow) = &line.shadow {
-            let result = shadow.differs.map_or("not_judged", |differs| if differs { "differs" } else { "same" });
+            let result = match shadow.differs {
+                Some(true) => "differs",
+                Some(false) => "same",
+                None => "not_judged",
+            };
             add(&self.shadow, Some(("result", result)), 1);
         }
     }
 
     pub fn count_reload(&self, has_worked: bool) {
-        self.reloads.get_or_create(&with(&Vec::new(), "result", if has_worked { "ok" } else { "failed" })).inc();
+        self.reloads.get_or_create(&with_label(&Vec::new(), "result", if has_worked { "ok" } else { "failed" })).inc();
     }
 
     pub fn text(&self) -> String {

@@ -20,8 +20,14 @@ const FIELDS: [&str; 2] = ["traceparent", "tracestate"];
 /// The most of `tracestate` that W3C asks to have passed on.
 const MAX_FIELD_BYTES: usize = 512;
 
+/// Starts and exports spans. It does nothing unless the environment asks for traces.
 #[derive(Default)]
-pub struct Traces(Option<(SdkTracerProvider, SdkTracer)>);
+pub struct Traces(Option<Export>);
+
+struct Export {
+    provider: SdkTracerProvider,
+    tracer: SdkTracer,
+}
 
 /// A place in a trace, if there is one.
 #[derive(Clone, Default)]
@@ -61,19 +67,21 @@ impl Traces {
         let provider =
             SdkTracerProvider::builder().with_resource(resource.build()).with_batch_exporter(exporter).build();
         let tracer = provider.tracer("strait");
-        Ok(Self(Some((provider, tracer))))
+        Ok(Self(Some(Export { provider, tracer })))
     }
 
     /// With no exporter, this is the parent itself.
     pub fn start(&self, parent: &Trace, kind: SpanKind, describe: impl FnOnce() -> (String, Vec<KeyValue>)) -> Trace {
-        let Some((_, tracer)) = &self.0 else { return parent.clone() };
-        let ((name, attributes), parent) = (describe(), parent.0.clone().unwrap_or_default());
+        let Some(Export { tracer, .. }) = &self.0 else { return parent.clone() };
+        let (name, attributes) = describe();
+        let parent = parent.0.clone().unwrap_or_default();
         let span = tracer.span_builder(name).with_kind(kind).with_attributes(attributes);
         Trace(Some(parent.with_span(span.start_with_context(tracer, &parent))))
     }
 
     pub fn end(&self, trace: &Trace, describe: impl FnOnce() -> (Option<String>, Vec<KeyValue>)) {
-        let Some(span) = trace.0.as_ref().filter(|_| self.0.is_some()).map(Context::span) else { return };
+        let (Some(_), Some(context)) = (&self.0, &trace.0) else { return };
+        let span = context.span();
         let (error, attributes) = describe();
         span.set_attributes(attributes);
         if let Some(error) = error {
@@ -84,7 +92,9 @@ impl Traces {
     }
 
     pub fn flush(&self) {
-        if let Some(Err(cause)) = self.0.as_ref().map(|(all, _)| all.shutdown_with_timeout(Duration::from_secs(3))) {
+        if let Some(export) = &self.0
+            && let Err(cause) = export.provider.shutdown_with_timeout(Duration::from_secs(3))
+        {
             tracing::warn!(%cause, "the last spans could not be sent");
         }
     }
