@@ -354,7 +354,7 @@ def test_each_key_and_choice_of_a_selection_is_documented():
 
 
 def test_the_diagnostics_are_those_of_the_source():
-    file, page = "selection/diagnostic.rs", read("diagnostics")
+    file, page = "selection/code.rs", read("diagnostics")
     assert listed(page) == variants(file, "Code", "-")
 
     def named(start: str, end: str) -> set[str]:
@@ -366,6 +366,7 @@ def test_the_diagnostics_are_those_of_the_source():
 
 
 def test_the_error_codes_and_omissions_are_those_of_the_source():
-    file, page = "contract/envelope.rs", read("results")
-    assert listed(section(page, "Errors")) - {"error.code"} == variants(file, "ErrorCode", "_")
-    assert listed(section(page, "Data")) - {"reason"} == variants(file, "Reason", "_")
+    page = read("results")
+    codes = variants("contract/failure.rs", "ErrorCode", "_")
+    assert listed(section(page, "Errors")) - {"error.code"} == codes
+    assert listed(section(page, "Data")) - {"reason"} == variants("contract/envelope.rs", "Reason", "_")
