@@ -72,7 +72,7 @@ impl<'s> View<'s> {
         path.0.iter().fold(self.clone(), |view, selector| view.step(selector))
     }
 
-    pub fn step(&self, selector: &Selector) -> Self {
+    pub fn select(&self, selector: &Selector) -> Self {
         match selector {
             Selector::Index(_) if self.types().is(Types::ARRAY) => self.items(),
             _ => self.property(&selector.key()),

@@ -94,7 +94,6 @@ pub fn replace_scalar(text: &str, at: &At, value: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use std::ops::Range;
 
     use super::append_tools;
 

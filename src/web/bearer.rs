@@ -33,7 +33,7 @@ impl Gate {
         let Some(token) = bearer_token(headers) else { return Err(self.challenge(issuer, None).into()) };
         match issuer.verify(token).await {
             Ok(caller) => Ok(caller),
-            Err(Refusal::Invalid(why)) => Err(self.challenge(issuer, Some(&why)).into()),
+            Err(Refusal::Invalid(why)) => Err(self.challenge(issuer, Some(why)).into()),
             Err(Refusal::Unavailable) => {
                 let (status, wait) = (StatusCode::SERVICE_UNAVAILABLE, [(header::RETRY_AFTER, "5")]);
                 Err((status, wait, "The token issuer cannot be reached.").into_response().into())
