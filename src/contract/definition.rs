@@ -122,7 +122,7 @@ fn shape_at(view: &View<'_>, path: &[Selector], pick: &Pick) -> Value {
         }
         return json!({"type": ["array", "null"], "items": shape_at(&view.items(), path, pick)});
     }
-    let inner = view.step(selector);
+    let inner = view.select(selector);
     let can_follow = rest.is_empty() || inner.types().is(Types::OBJECT) || inner.types().is(Types::ARRAY);
     if can_follow { shape_at(&inner, rest, pick) } else { json!({}) }
 }

@@ -211,7 +211,8 @@ pub fn of(step: &Step) -> Exposure {
 fn through_lists<'s>(start: &View<'s>, path: &FieldPath) -> View<'s> {
     let mut view = start.clone();
     for selector in &path.0 {
-        view = if matches!(selector, Selector::Key(_)) { view.records().step(selector) } else { view.step(selector) };
+        view =
+            if matches!(selector, Selector::Key(_)) { view.records().select(selector) } else { view.select(selector) };
     }
     view
 }

@@ -69,7 +69,7 @@ impl<'s> View<'s> {
     }
 
     pub fn at(&self, path: &FieldPath) -> Self {
-        path.0.iter().fold(self.clone(), |view, selector| view.step(selector))
+        path.0.iter().fold(self.clone(), |view, selector| view.select(selector))
     }
 
     pub fn select(&self, selector: &Selector) -> Self {
