@@ -16,7 +16,7 @@ use crate::{
     text, yaml,
 };
 
-/// Reads one byte past the limit, so that the parser can name it.
+/// Reads at most one byte past the size limit, so that the parser can report a file that is too large.
 pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let file = std::fs::File::open(path)?;
     let limit = yaml::MAX_BYTES as u64 + 1;
@@ -33,6 +33,7 @@ pub fn read_yaml(path: &Path) -> anyhow::Result<serde_json::Value> {
     read().map_err(|why: String| anyhow::anyhow!("cannot read {}: {why}", path.display()))
 }
 
+/// A selection's text, and the diagnostics from reading and compiling it.
 pub struct SelectionFile {
     pub path: PathBuf,
     pub text: String,
@@ -56,8 +57,15 @@ impl SelectionFile {
     }
 
     pub fn new(path: &Path, text: String, read: fn(&Path) -> io::Result<Bytes>) -> Self {
-        let (diagnostics, files) = Default::default();
-        Self { path: path.into(), text, diagnostics, files, skims: false, read, trial: None }
+        Self {
+            path: path.into(),
+            text,
+            diagnostics: Diagnostics::default(),
+            files: Vec::new(),
+            skims: false,
+            read,
+            trial: None,
+        }
     }
 
     /// The same selection over another document.
@@ -73,16 +81,11 @@ impl SelectionFile {
                 *path = self.beside(path);
             }
         }
-        for path in selection
-            .upstream
-            .tls
-            .iter_mut()
-            .flat_map(|tls| [&mut tls.ca, &mut tls.certificate, &mut tls.key])
-            .flatten()
-        {
-            *path = self.beside(path);
+        if let Some(tls) = &mut selection.upstream.tls {
+            for path in [&mut tls.ca, &mut tls.certificate, &mut tls.key].into_iter().flatten() {
+                *path = self.beside(path);
+            }
         }
-
         Some((selection, variables))
     }
 
@@ -129,23 +132,25 @@ impl SelectionFile {
     fn pinned(&mut self, path: &Path, pin: &str, at: &At) -> Option<Bytes> {
         let path = self.beside(path);
         self.files.push(path.clone());
-        let bytes = (self.read)(&path).map_err(|error| {
-            let message = format!("cannot read {}: {error}", path.display());
-            self.diagnostics.add(
-                Code::UnreadableFile,
-                &at.key("path"),
-                message,
-                "write the path from the selection's own folder",
-            );
-        });
-        let (bytes, pin) = (bytes.ok()?, pin.trim());
+        let bytes = match (self.read)(&path) {
+            Ok(bytes) => bytes,
+            Err(error) => {
+                let message = format!("cannot read {}: {error}", path.display());
+                let fix = "write the path from the selection's own folder";
+                self.diagnostics.add(Code::UnreadableFile, &at.key("path"), message, fix);
+                return None;
+            }
+        };
+        let pin = pin.trim();
         let actual = text::sha256(&bytes);
         if actual.eq_ignore_ascii_case(pin) {
             return Some(bytes);
         }
-        let fix = match text::sha256(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").as_bytes()) == pin {
-            true => "only its line ends changed; restore it, and mark it `-text` in .gitattributes",
-            false => "restore the file, or pin it with `strait update SELECTION FILE`",
+        let with_unix_line_ends = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
+        let fix = if text::sha256(with_unix_line_ends.as_bytes()) == pin {
+            "only its line ends changed; restore it, and mark it `-text` in .gitattributes"
+        } else {
+            "restore the file, or pin it with `strait update SELECTION FILE`"
         };
         let message =
             format!("{} is not the pinned file: the selection has {pin}, and the file has {actual}", path.display());

@@ -141,13 +141,12 @@ fn parts(
             // OpenAPI 3.1 describes a file as a value of no type.
             let is_untyped_file =
                 field.types.is_any() && listed.map_or(name.contains("file"), |listed| !is_json(listed));
-            if !is_form
-                && (is_untyped_file
-                    || (field.types.is(Types::STRING)
-                        && field.format.is_none()
-                        && listed.is_some_and(|listed| is_binary(&essence(listed)))))
-            {
-                (field.types, field.format) = (Types::STRING, Some("binary".into()));
+            let is_binary_text = field.types.is(Types::STRING)
+                && field.format.is_none()
+                && listed.is_some_and(|listed| is_binary(&essence(listed)));
+            if !is_form && (is_untyped_file || is_binary_text) {
+                field.types = Types::STRING;
+                field.format = Some("binary".into());
             }
             let holds_file =
                 |schema: &&Schema| schema.is_file() || schema.items.is_some_and(|items| schemas[items].is_file());

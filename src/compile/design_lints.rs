@@ -56,58 +56,55 @@ const VAGUE: &[&str] = &[
 const SELECTORS: &[&str] =
     &["q", "query", "filter", "search", "where", "selector", "criteria", "match", "matcher", "jql", "glob", "all"];
 
+/// The word without its plural `s`. Every verb for reading becomes `get`.
+fn stem(word: &str) -> String {
+    let singular = word.strip_suffix('s').filter(|stem| stem.len() > 2 && !stem.ends_with('s')).unwrap_or(word);
+    if READS.contains(&singular) { "get".into() } else { singular.into() }
+}
+
 fn words(text: &str) -> BTreeSet<String> {
-    let stem =
-        |word: &str| match word.strip_suffix('s').filter(|stem| stem.len() > 2 && !stem.ends_with('s')).unwrap_or(word)
-        {
-            word if READS.contains(&word) => "get".to_owned(),
-            word => word.to_owned(),
-        };
     let text = text.to_lowercase();
-    text.split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty() && !FILLERS.contains(word))
-        .map(stem)
-        .collect()
+    let words = text.split(|c: char| !c.is_alphanumeric());
+    words.filter(|word| !word.is_empty() && !FILLERS.contains(word)).map(stem).collect()
+}
+
+/// A tool, with the words of its name and of its description.
+struct Wording<'t> {
+    tool: &'t Tool,
+    name: BTreeSet<String>,
+    description: BTreeSet<String>,
+}
+
+impl Wording<'_> {
+    /// Tools are alike if their names have the same words, or they share a risk and 80% of their descriptions' words.
+    fn is_confusable_with(&self, other: &Self) -> bool {
+        let shared = self.description.intersection(&other.description).count();
+        let all = self.description.union(&other.description).count().max(1);
+        let is_alike = self.name == other.name || (self.tool.risk == other.tool.risk && shared * 5 >= all * 4);
+        is_alike && !self.tool.points_to(&other.tool.name) && !other.tool.points_to(&self.tool.name)
+    }
 }
 
 pub fn check(catalog: &Catalog, diagnostics: &mut Diagnostics) {
-    let described: Vec<_> =
-        catalog.tools.values().map(|tool| (tool, words(&tool.name), words(&tool.description))).collect();
-    for (position, (tool, name, description)) in described.iter().enumerate() {
-        let (mut findings, at) = (Findings { tool, diagnostics }, At::top("tools").key(&tool.name));
-        let twin = described[..position].iter().find(|(other, other_name, other_description)| {
-            let is_alike = name == other_name
-                || (tool.risk == other.risk
-                    && description.intersection(other_description).count() * 5
-                        >= description.union(other_description).count().max(1) * 4);
-            is_alike && ![(tool, other), (other, tool)].iter().any(|(one, other)| one.points_to(&other.name))
-        });
-        if let Some((other, ..)) = twin {
-            let message = format!("a model would confuse `{}` with `{}`", tool.name, other.name);
-            findings.warn(
-                Code::ConfusableTools,
-                at.clone(),
-                message,
-                "say in `not_for` when to use the other, by its name",
-            );
+    let mut earlier: Vec<Wording<'_>> = Vec::new();
+    for tool in catalog.tools.values() {
+        let wording = Wording { tool, name: words(&tool.name), description: words(&tool.description) };
+        let mut findings = Findings { tool, diagnostics };
+        let at = At::top("tools").key(&tool.name);
+        if let Some(other) = earlier.iter().find(|other| wording.is_confusable_with(other)) {
+            let message = format!("a model would confuse `{}` with `{}`", tool.name, other.tool.name);
+            let fix = "say in `not_for` when to use the other, by its name";
+            findings.warn(Code::ConfusableTools, at.clone(), message, fix);
         }
-        if name.len() < 2 || name.iter().all(|word| VAGUE.contains(&word.as_str())) {
+        if wording.name.len() < 2 || wording.name.iter().all(|word| VAGUE.contains(&word.as_str())) {
             let message = format!("`{}` does not say what it does, and to what", tool.name);
-            findings.warn(
-                Code::VagueName,
-                at.clone(),
-                message,
-                "name an action and its object, such as `refund_order`",
-            );
+            let fix = "name an action and its object, such as `refund_order`";
+            findings.warn(Code::VagueName, at.clone(), message, fix);
         }
-        if !description.is_empty() && *description == words(&tool.summary) {
+        if !wording.description.is_empty() && wording.description == words(&tool.summary) {
             let message = "the description only repeats the document's summary".into();
-            findings.warn(
-                Code::RepeatedSummary,
-                at.key("description"),
-                message,
-                "say when to use the tool, and what comes back",
-            );
+            let fix = "say when to use the tool, and what comes back";
+            findings.warn(Code::RepeatedSummary, at.key("description"), message, fix);
         }
         let bytes = tool.definition(Dialect::Mcp).to_string().len();
         if bytes > HEAVY_BYTES {
@@ -127,16 +124,18 @@ pub fn check(catalog: &Catalog, diagnostics: &mut Diagnostics) {
             findings.warn(Code::UnderstatedRisk, at.key("risk"), message, "give it the risk of what it changes");
         }
         check_lookups(&mut findings);
+        earlier.push(wording);
     }
 }
 
-/// Searches are often a POST, so that method says nothing.
-fn has_writing_method(tool: &Step) -> bool {
-    ["PUT", "PATCH", "DELETE"].contains(&tool.route.method.as_str())
+/// POST is left out, because searches often use it.
+fn has_writing_method(step: &Step) -> bool {
+    ["PUT", "PATCH", "DELETE"].contains(&step.route.method.as_str())
 }
 
 fn check_lookups(findings: &mut Findings<'_>) {
-    let (tool, code) = (findings.tool, Code::UnderstatedRisk);
+    let tool = findings.tool;
+    let code = Code::UnderstatedRisk;
     for lookup in &tool.plan.lookups {
         if has_writing_method(lookup)
             && !tool.policy.waived.contains_key(&Policy::lookup_waiver(&code.to_string(), &lookup.name))

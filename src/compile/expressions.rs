@@ -15,7 +15,7 @@ pub enum Variable {
     Arguments(Box<Schema>),
     /// Just these fields, with anything below them.
     Fields(&'static [&'static str]),
-    /// What the document says of an answer, at some steps into its body.
+    /// What the document says of an answer, at a path in its body.
     Record(Vec<SchemaId>, FieldPath),
 }
 
@@ -24,8 +24,8 @@ impl Variable {
 
     pub fn record(output: &Output) -> Self {
         match &output.from {
-            Place::Body(steps) => {
-                Self::Record(output.answers.iter().filter_map(|answer| answer.json).collect(), steps.clone())
+            Place::Body(path) => {
+                Self::Record(output.answers.iter().filter_map(|answer| answer.json).collect(), path.clone())
             }
             Place::Parameter(..) => Self::ANYTHING,
         }
@@ -55,6 +55,15 @@ impl<'n> Names<'n> {
     }
 }
 
+/// A name that an expression reads and cannot have.
+struct BadRead {
+    code: Code,
+    /// How many names of the read the message quotes.
+    depth: usize,
+    why: String,
+    fix: String,
+}
+
 impl Compiler<'_, '_> {
     pub(super) fn parse(&mut self, source: &selection::Expression, at: &At) -> Option<Expr> {
         let fault = |why| {
@@ -81,7 +90,7 @@ impl Compiler<'_, '_> {
             let name = read[..read.len().min(2)].join(".");
             if is_shared && read[0] == "args" && read.get(1).is_some_and(|argument| asked.contains(argument)) {
                 *self.guarded_reads.entry((at.clone(), name)).or_default() |= fault.is_none();
-            } else if let Some((code, depth, why, fix)) = fault {
+            } else if let Some(BadRead { code, depth, why, fix }) = fault {
                 let name = read[..depth].join(".");
                 self.diagnostics.add_part(code, at, &name, format!("the rule reads `{name}`, which {why}"), fix);
             }
@@ -100,8 +109,7 @@ impl Compiler<'_, '_> {
         }
     }
 
-    /// The code, how many names of the read it concerns, the reason and the fix.
-    fn fault_in(&self, read: &Read, names: &Names<'_>) -> Option<(Code, usize, String, String)> {
+    fn fault_in(&self, read: &Read, names: &Names<'_>) -> Option<BadRead> {
         let schemas = &self.lowering.schemas;
         let below = |view: View<'_>, depth: usize| {
             let (_, fix) =
@@ -111,23 +119,29 @@ impl Compiler<'_, '_> {
         match names.variables.get(&read[0]) {
             None => {
                 let fix = suggest(&read[0], names.variables.keys().map(String::as_str));
-                Some((Code::UnknownName, 1, format!("{} does not have here", names.owner), fix))
+                Some(BadRead {
+                    code: Code::UnknownName,
+                    depth: 1,
+                    why: format!("{} does not have here", names.owner),
+                    fix,
+                })
             }
             Some(Variable::Fields(fields)) => {
                 let field = read.get(1).filter(|field| !fields.contains(&field.as_str()))?;
-                Some((Code::UnknownName, 2, "does not exist".into(), suggest(field, fields.iter().copied())))
+                let fix = suggest(field, fields.iter().copied());
+                Some(BadRead { code: Code::UnknownName, depth: 2, why: "does not exist".into(), fix })
             }
             Some(Variable::Arguments(root)) => {
                 let (depth, fix) = match root.properties.get(read.get(1)?) {
                     Some(id) => below(View::new(schemas, [*id]), 2)?,
                     None => (2, suggest(&read[1], root.properties.keys().map(String::as_str))),
                 };
-                Some((Code::UnknownArgument, depth, format!("{} does not take", names.owner), fix))
+                Some(BadRead { code: Code::UnknownArgument, depth, why: format!("{} does not take", names.owner), fix })
             }
-            Some(Variable::Record(ids, steps)) => {
-                let view = View::new(schemas, ids.iter().copied()).at(steps);
+            Some(Variable::Record(ids, path)) => {
+                let view = View::new(schemas, ids.iter().copied()).at(path);
                 let (depth, fix) = below(if read[0] == "item" { view.records() } else { view }, 1)?;
-                Some((Code::UnknownField, depth, "the document does not declare".into(), fix))
+                Some(BadRead { code: Code::UnknownField, depth, why: "the document does not declare".into(), fix })
             }
         }
     }

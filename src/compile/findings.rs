@@ -1,4 +1,4 @@
-//! Gathers the lints of one tool, but for those that it waives.
+//! Gathers the lints of one tool, except those that it waives.
 
 use crate::{
     contract::Tool,

@@ -19,7 +19,8 @@ pub fn lint(catalog: &Catalog, dialect: Dialect, diagnostics: &mut Diagnostics) 
             diagnostics.add_key(Code::ClientLimit, at, format!("{count} {what}; {whose} at most {most}"), fix);
         }
     };
-    let (all, mut optional, mut unions) = (At::top("tools"), 0, 0);
+    let all = At::top("tools");
+    let (mut optional, mut unions) = (0, 0);
     limit(&all, catalog.tools.len(), MAX_TOOLS, "tools", "VS Code and Gemini take", SPLIT);
     for (name, tool) in &catalog.tools {
         let at = all.key(name);

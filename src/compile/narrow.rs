@@ -40,10 +40,14 @@ impl Compiler<'_, '_> {
                     "correct it",
                 );
             }
-            (argument.default, argument.required) = (Some(default), false);
+            argument.default = Some(default);
+            argument.required = false;
         }
         match input.required {
-            Some(true) => (argument.required, argument.default) = (true, None),
+            Some(true) => {
+                argument.required = true;
+                argument.default = None;
+            }
             Some(false) if argument.required => {
                 self.diagnostics.add(
                     Code::WiderInput,
@@ -57,7 +61,7 @@ impl Compiler<'_, '_> {
     }
 
     fn narrow(&mut self, schema: &mut Schema, input: &Input, at: &At) {
-        let before = self.diagnostics.errors();
+        let errors_before = self.diagnostics.errors();
         if let Some(types) = input.kind.map(Types::from) {
             if schema.types.has(types) {
                 schema.each_alternative(&mut |branch| branch.types = branch.types & (types | Types::NULL));
@@ -65,6 +69,30 @@ impl Compiler<'_, '_> {
                 self.wider(at, "type", schema.types.without(Types::NULL));
             }
         }
+        self.narrow_bounds(schema, input, at);
+        self.narrow_counts(schema, input, at);
+        self.narrow_multiple(schema, input, at);
+        self.narrow_text(schema, input, at);
+        if let Some(items) = &input.items {
+            self.narrow_items(schema, items, at);
+        }
+        self.narrow_values(schema, input, at);
+        schema.description = input.description.as_deref().map(one_line).or(schema.description.take());
+        if self.diagnostics.errors() == errors_before
+            && schema.alternatives().iter().any(|branch| has_crossed_bounds(branch))
+            && states_bounds(input)
+        {
+            self.diagnostics.add_key(
+                Code::InvalidValue,
+                at,
+                "no value fits these bounds",
+                "put the lower bound below the upper one",
+            );
+        }
+    }
+
+    fn narrow_bounds(&mut self, schema: &mut Schema, input: &Input, at: &At) {
+        // `inward` is the direction in which the bound gets tighter.
         for (keyword, value, inward, exclusive) in [
             ("minimum", &input.minimum, 1.0, false),
             ("exclusiveMinimum", &input.exclusive_minimum, 1.0, true),
@@ -81,6 +109,9 @@ impl Compiler<'_, '_> {
                 fault
             });
         }
+    }
+
+    fn narrow_counts(&mut self, schema: &mut Schema, input: &Input, at: &At) {
         type Counter = fn(&mut Schema) -> &mut Count;
         let counts: [(_, _, _, _, Counter); 3] = [
             (Types::STRING, "Length", input.min_length, input.max_length, |schema| &mut schema.length),
@@ -105,8 +136,11 @@ impl Compiler<'_, '_> {
             branch.unique |= unique;
             (branch.unique != unique).then(|| "true".into())
         });
-        let step = input.multiple_of.as_ref().filter(|step| float(step) > 0.0);
-        if step != input.multiple_of.as_ref() {
+    }
+
+    fn narrow_multiple(&mut self, schema: &mut Schema, input: &Input, at: &At) {
+        let factor = input.multiple_of.as_ref().filter(|factor| float(factor) > 0.0);
+        if factor != input.multiple_of.as_ref() {
             self.diagnostics.add(
                 Code::InvalidValue,
                 &at.key("multipleOf"),
@@ -114,52 +148,39 @@ impl Compiler<'_, '_> {
                 "correct it",
             );
         }
-        self.apply(schema, at, "multipleOf", Types::NUMBER, step, |branch, step| {
-            branch.require_multiple(step.clone());
+        self.apply(schema, at, "multipleOf", Types::NUMBER, factor, |branch, factor| {
+            branch.require_multiple(factor.clone());
             None
         });
-        self.narrow_text(schema, input, at);
-        if let Some(items) = &input.items {
-            self.apply(schema, at, "items", Types::ARRAY, Some(()), |_, ()| None);
-            if items.from.is_some() || items.default.is_some() || items.required.is_some() {
-                self.diagnostics.add_key(
-                    Code::UnknownKey,
-                    &at.key("items"),
-                    "`from`, `default` and `required` do not apply to items",
-                    "move them up",
-                );
+    }
+
+    fn narrow_items(&mut self, schema: &mut Schema, items: &Input, at: &At) {
+        // This changes nothing. It reports `items` on an input that is not a list.
+        self.apply(schema, at, "items", Types::ARRAY, Some(()), |_, ()| None);
+        let at = at.key("items");
+        if items.from.is_some() || items.default.is_some() || items.required.is_some() {
+            let message = "`from`, `default` and `required` do not apply to items";
+            self.diagnostics.add_key(Code::UnknownKey, &at, message, "move them up");
+        }
+        schema.each_alternative(&mut |list| {
+            if list.types.has(Types::ARRAY) {
+                let mut item = self.lowering.schemas[list.items.unwrap_or(Schemas::ANY)].clone();
+                self.narrow(&mut item, items, &at);
+                list.items = Some(self.lowering.schemas.add(item));
             }
-            schema.each_alternative(&mut |list| {
-                if list.types.has(Types::ARRAY) {
-                    let mut item = self.lowering.schemas[list.items.unwrap_or(Schemas::ANY)].clone();
-                    self.narrow(&mut item, items, &at.key("items"));
-                    list.items = Some(self.lowering.schemas.add(item));
-                }
-            });
-        }
-        self.narrow_values(schema, input, at);
-        schema.description = input.description.as_deref().map(one_line).or(schema.description.take());
-        if self.diagnostics.errors() == before
-            && schema.alternatives().iter().any(|branch| is_empty(branch))
-            && is_stated(input)
-        {
-            self.diagnostics.add_key(
-                Code::InvalidValue,
-                at,
-                "no value fits these bounds",
-                "put the lower bound below the upper one",
-            );
-        }
+        });
     }
 
     fn narrow_text(&mut self, schema: &mut Schema, input: &Input, at: &At) {
-        let pattern = input.pattern.as_ref().and_then(|pattern| {
-            let read = self.lowering.patterns.read(pattern);
-            read.map_err(|fault| {
-                self.diagnostics.add(Code::InvalidValue, &at.key("pattern"), fault, "write it as in JavaScript")
-            })
-            .ok()
-        });
+        let mut pattern = None;
+        if let Some(written) = &input.pattern {
+            match self.lowering.patterns.read(written) {
+                Ok(read) => pattern = Some(read),
+                Err(fault) => {
+                    self.diagnostics.add(Code::InvalidValue, &at.key("pattern"), fault, "write it as in JavaScript")
+                }
+            }
+        }
         self.apply(schema, at, "pattern", Types::STRING, pattern, |branch, pattern| {
             branch.require_pattern(pattern);
             None
@@ -187,18 +208,12 @@ impl Compiler<'_, '_> {
     fn narrow_values(&mut self, schema: &mut Schema, input: &Input, at: &At) {
         let constant = input.constant.as_ref().map(std::slice::from_ref);
         for (keyword, values) in [("enum", input.values.as_deref()), ("const", constant)] {
-            let Some(values) = values else { continue };
-            let values: Vec<Value> = values
-                .iter()
-                .enumerate()
-                .map(|(position, value)| {
-                    self.as_written(
-                        value,
-                        schema.types,
-                        &if keyword == "enum" { at.key(keyword).key(position) } else { at.key(keyword) },
-                    )
-                })
-                .collect();
+            let Some(written) = values else { continue };
+            let mut values = Vec::new();
+            for (position, value) in written.iter().enumerate() {
+                let at = if keyword == "enum" { at.key(keyword).key(position) } else { at.key(keyword) };
+                values.push(self.as_written(value, schema.types, &at));
+            }
             let fix =
                 if schema.types.is(Types::ARRAY) { "to narrow its items, write it under `items`" } else { "remove it" };
             if values.is_empty() {
@@ -238,11 +253,13 @@ impl Compiler<'_, '_> {
         let Some(value) = value else { return };
         let mut limits = Vec::new();
         schema.each_alternative(&mut |branch| {
-            limits.extend(branch.types.meets(types).then(|| change(branch, value.clone())))
+            if branch.types.meets(types) {
+                limits.push(change(branch, value.clone()));
+            }
         });
-        // On a value of several types, a bound on one would be passed by sending another.
-        let passes_by = types == Types::NUMBER && schema.types.has(Types::STRING);
-        if limits.is_empty() || passes_by || schema.types.is_any() {
+        // If the input may also be text, a caller could avoid a bound on numbers by sending text.
+        let is_avoidable = types == Types::NUMBER && schema.types.has(Types::STRING);
+        if limits.is_empty() || is_avoidable || schema.types.is_any() {
             let message = format!(
                 "`{keyword}` applies to {types} values, and this input is {}",
                 schema.types.without(Types::NULL)
@@ -265,14 +282,14 @@ impl Compiler<'_, '_> {
     }
 }
 
-fn is_stated(input: &Input) -> bool {
+fn states_bounds(input: &Input) -> bool {
     [&input.minimum, &input.maximum, &input.exclusive_minimum, &input.exclusive_maximum]
         .iter()
         .any(|bound| bound.is_some())
         || [input.min_length, input.max_length, input.min_items, input.max_items].iter().any(Option::is_some)
 }
 
-fn is_empty(schema: &Schema) -> bool {
+fn has_crossed_bounds(schema: &Schema) -> bool {
     let crossed = schema.minimum.as_ref().zip(schema.maximum.as_ref()).is_some_and(|(low, high)| {
         let room = number::compare(&high.value, &low.value);
         room.is_lt() || (room.is_eq() && (low.exclusive || high.exclusive))

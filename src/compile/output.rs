@@ -93,7 +93,9 @@ impl<'d> Compiler<'d, '_> {
         written: &selection::Output,
         at: &At,
     ) -> Output {
-        answers.iter().for_each(|answer| self.warn_if_unchecked(answer, at));
+        for answer in &answers {
+            self.warn_if_unchecked(answer, at);
+        }
         let mut output = Output { from: written.from.clone().unwrap_or(Place::BODY), ..Output::new(answers) };
         output.max_bytes = written.max_bytes.map_or(output.max_bytes, |most| most as usize);
         if output.max_bytes < LEAST_MAX_BYTES {
@@ -105,11 +107,16 @@ impl<'d> Compiler<'d, '_> {
             );
         }
         self.response_place(&output, operation, &output.from, &at.key("from"));
-        let Some(fields) = &written.fields else { return output };
-        let at = at.key("fields");
+        if let Some(fields) = &written.fields {
+            self.pick_fields(&mut output, fields, at.key("fields"));
+        }
+        output
+    }
+
+    fn pick_fields(&mut self, output: &mut Output, fields: &[selection::Field], at: At) {
         let Place::Body(from) = output.from.clone() else {
             self.diagnostics.add_key(Code::InvalidValue, &at, "a header is text, and has no fields", "remove `fields`");
-            return output;
+            return;
         };
         if fields.is_empty() {
             self.diagnostics.add_key(
@@ -130,7 +137,7 @@ impl<'d> Compiler<'d, '_> {
                 if let Some((message, fix)) = unknown(&output.body(&self.lowering.schemas).at(&from), path, true) {
                     self.diagnostics.add(Code::UnknownField, &at, message, fix);
                 }
-                let has_position = path.0.iter().any(|step| matches!(step, Selector::Index(_)));
+                let has_position = path.0.iter().any(|selector| matches!(selector, Selector::Index(_)));
                 let name = name.cloned().or_else(|| has_position.then(|| path.to_string()));
                 if !keep(&mut output.pick, name, &path.0) {
                     self.diagnostics.add(
@@ -142,7 +149,6 @@ impl<'d> Compiler<'d, '_> {
                 }
             }
         }
-        output
     }
 
     /// A part whose schema cannot be read has no types to check, and no `writeOnly` fields to withhold.
@@ -157,7 +163,7 @@ impl<'d> Compiler<'d, '_> {
 
     pub(super) fn response_place(&mut self, output: &Output, operation: &Operation<'d>, place: &Place, at: &At) {
         let fault = match place {
-            Place::Body(steps) => unknown(&output.body(&self.lowering.schemas), steps, false),
+            Place::Body(path) => unknown(&output.body(&self.lowering.schemas), path, false),
             Place::Parameter(Location::Header, name) if name.eq_ignore_ascii_case("set-cookie") => {
                 return self.diagnostics.add(
                     Code::ReservedPlace,
@@ -188,11 +194,11 @@ impl<'d> Compiler<'d, '_> {
     }
 }
 
-/// The first step of a path that the document knows not to be there, with a fix.
+/// A message and a fix, if the document rules out some key of the path.
 pub fn unknown(view: &View<'_>, path: &FieldPath, through_lists: bool) -> Option<(String, String)> {
     let mut view = view.clone();
-    for step in &path.0 {
-        if let Selector::Key(key) = step {
+    for selector in &path.0 {
+        if let Selector::Key(key) = selector {
             view = if through_lists { view.records() } else { view };
             let names = view.names();
             let is_free_form = view.options(Types::OBJECT).any(|object| !object.is_closed());
@@ -200,12 +206,12 @@ pub fn unknown(view: &View<'_>, path: &FieldPath, through_lists: bool) -> Option
                 return Some((format!("the document's answer has no `{path}`"), suggest(key, names)));
             }
         }
-        view = view.step(step);
+        view = view.step(selector);
     }
     None
 }
 
-/// False if the name is taken by another path.
+/// Adds a path to the fields that a result keeps. Returns false if another path has taken its name.
 fn keep(pick: &mut Pick, name: Option<String>, path: &[Selector]) -> bool {
     let (Pick::Fields(fields), Some(first)) = (&mut *pick, path.first()) else {
         *pick = Pick::All;

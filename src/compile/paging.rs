@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::{
     Compiler,
     arguments::Argument,
-    claims::{Claim, Claims, Filler},
+    assignments::{Assignment, Assignments, Filler},
 };
 use crate::{
     contract::{
@@ -26,15 +26,70 @@ pub fn own_arguments() -> IndexMap<String, Argument> {
     [(LIMIT.into(), argument(limit, Some(DEFAULT_LIMIT.into()))), (CURSOR.into(), argument(cursor, None))].into()
 }
 
+/// The page sizes that the document allows.
+fn page_sizes(schema: &Schema) -> std::ops::RangeInclusive<u64> {
+    let inclusive = |bound: &Bound, inward: f64| (float(&bound.value) + inward * f64::from(bound.exclusive)) as u64;
+    let least = schema.minimum.as_ref().map_or(1, |bound| inclusive(bound, 1.0)).max(1);
+    least..=schema.maximum.as_ref().map_or(u64::MAX, |bound| inclusive(bound, -1.0)).max(least)
+}
+
 impl<'d> Compiler<'d, '_> {
     pub(super) fn paging(
         &mut self,
         written: &Pagination,
-        claims: &mut Claims<'_>,
+        assigned: &mut Assignments<'_>,
         output: &Output,
         operation: &Operation<'d>,
         at: &At,
     ) -> Option<Paging> {
+        self.check_paging_keys(written, at);
+        let mut sizes = 1..=u64::MAX;
+        for (key, place, source) in
+            [("position", &written.position, Source::Position), ("size", &written.size, Source::Size)]
+        {
+            let at = at.key(key);
+            let Some(slot) =
+                place.as_ref().and_then(|place| self.locate(assigned, place, Some(Types::ANY), false, &at))
+            else {
+                continue;
+            };
+            if key == "size" {
+                sizes = page_sizes(&slot.schema);
+            }
+            let source = if slot.schema.types.is(Types::STRING) { Source::AsText(Box::new(source)) } else { source };
+            assigned.all.push(Assignment { slot, filler: Filler::Server(source), at });
+        }
+        self.check_items(output, at);
+        if let Some(total) = &written.total {
+            self.response_place(output, operation, total, &at.key("total"));
+        }
+        let next = written.next.as_deref();
+        let at = &at.key("next");
+        let mut place = |text: &str| {
+            let place = text
+                .parse()
+                .map_err(|fault: String| {
+                    self.diagnostics.add(Code::InvalidValue, at, fault, "name a place in the answer")
+                })
+                .ok()?;
+            if next.is_some() {
+                self.response_place(output, operation, &place, at);
+            }
+            Some(place)
+        };
+        let style = match written.style {
+            Kind::Cursor => PagingStyle::Cursor { next: place(next?)? },
+            Kind::Link => PagingStyle::Link { next: place(next.unwrap_or("header.Link"))? },
+            Kind::Page => PagingStyle::Page { start: written.start.unwrap_or(1).into() },
+            Kind::Offset => PagingStyle::Offset { start: written.start.unwrap_or(0).into() },
+            Kind::Slice => PagingStyle::Slice,
+            Kind::LastId => PagingStyle::LastId { next: self.item_field(next?, output, at)? },
+        };
+        Some(Paging { style, total: written.total.clone(), sizes })
+    }
+
+    /// Each style needs some keys, and has no use for others.
+    fn check_paging_keys(&mut self, written: &Pagination, at: &At) {
         let is_counted = matches!(written.style, Kind::Page | Kind::Offset);
         let has_position = !matches!(written.style, Kind::Link | Kind::Slice);
         for (key, is_given, is_needed, is_allowed) in [
@@ -64,49 +119,6 @@ impl<'d> Compiler<'d, '_> {
                 );
             }
         }
-        let mut sizes = 1..=u64::MAX;
-        for (key, place, source) in
-            [("position", &written.position, Source::Position), ("size", &written.size, Source::Size)]
-        {
-            let at = at.key(key);
-            let Some(slot) = place.as_ref().and_then(|place| self.locate(claims, place, Some(Types::ANY), false, &at))
-            else {
-                continue;
-            };
-            if key == "size" {
-                let whole = |bound: &Option<Bound>, inward: f64| {
-                    bound.as_ref().map(|bound| (float(&bound.value) + inward * f64::from(bound.exclusive)) as u64)
-                };
-                let least = whole(&slot.schema.minimum, 1.0).unwrap_or(1).max(1);
-                sizes = least..=whole(&slot.schema.maximum, -1.0).unwrap_or(u64::MAX).max(least);
-            }
-            let source = if slot.schema.types.is(Types::STRING) { Source::AsText(Box::new(source)) } else { source };
-            claims.all.push(Claim { slot, filler: Filler::Server(source), at });
-        }
-        self.check_items(output, at);
-        written.total.iter().for_each(|total| self.response_place(output, operation, total, &at.key("total")));
-        let (next, at) = (written.next.as_deref(), &at.key("next"));
-        let mut place = |text: &str| {
-            let place = text
-                .parse()
-                .map_err(|fault: String| {
-                    self.diagnostics.add(Code::InvalidValue, at, fault, "name a place in the answer")
-                })
-                .ok()?;
-            if next.is_some() {
-                self.response_place(output, operation, &place, at);
-            }
-            Some(place)
-        };
-        let style = match written.style {
-            Kind::Cursor => PagingStyle::Cursor { next: place(next?)? },
-            Kind::Link => PagingStyle::Link { next: place(next.unwrap_or("header.Link"))? },
-            Kind::Page => PagingStyle::Page { start: written.start.unwrap_or(1).into() },
-            Kind::Offset => PagingStyle::Offset { start: written.start.unwrap_or(0).into() },
-            Kind::Slice => PagingStyle::Slice,
-            Kind::LastId => PagingStyle::LastId { next: self.item_field(next?, output, at)? },
-        };
-        Some(Paging { style, total: written.total.clone(), sizes })
     }
 
     fn check_items(&mut self, output: &Output, at: &At) {

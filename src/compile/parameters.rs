@@ -59,7 +59,8 @@ impl<'d> Compiler<'d, '_> {
     pub(super) fn parameters(&mut self, operation: &spec::Operation<'d>, template: &str) -> Vec<(Parameter, Slot)> {
         let mut found = Vec::new();
         for declared in &operation.parameters {
-            let (data, (location, style)) = (declared.shape.parameter_data_ref(), style(declared));
+            let data = declared.shape.parameter_data_ref();
+            let (location, style) = style(declared);
             let is_ignored = match location {
                 Location::Header => IGNORED_HEADERS.contains(&data.name.to_lowercase().as_str()),
                 Location::Path => !variables(template).any(|name| name == data.name),

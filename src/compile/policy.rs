@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::{
     Compiler,
     arguments::Wanted,
-    claims::{Claim, Claims, Filler},
+    assignments::{Assignment, Assignments, Filler, PlacelessInput},
     expressions::{Names, Variable},
     is_argument_name,
 };
@@ -15,35 +15,37 @@ use crate::{
     contract::{
         Allow, BUILT_IN_PROTECTIONS, Check, Output, Place, Protection, Reading, Risk, Source, Step, Tool, Types,
     },
-    expr::Expr,
     selection::{self, At, Code, Expression, OtherInputs, suggest},
 };
 
 const VARIABLES: [&str; 4] = ["args", "caller", "item", "response"];
 
-/// A place that the server fills from an expression, whose names are checked once the arguments are known.
-pub type Bindings = Vec<(Expr, At)>;
-
 impl<'d> Compiler<'d, '_> {
-    /// Claims the places bound under `upstream`, and then the operation's own, which cannot replace them.
-    pub(super) fn bind(&mut self, claims: &mut Claims<'_>, own: &IndexMap<Place, Expression>, at: &At) {
+    /// Assigns the places bound under `upstream`, and then the operation's own, which cannot replace them.
+    pub(super) fn bind(&mut self, assigned: &mut Assignments<'_>, own: &IndexMap<Place, Expression>, at: &At) {
         for (bound, at) in [(&self.selection.upstream.bind, At::top("upstream").key("bind")), (own, at.key("bind"))] {
             for (place, source) in bound {
                 let at = at.key(place);
-                if at.is_shared() && !self.applies(claims, place) {
+                if at.is_shared() && !self.applies(assigned, place) {
                     continue;
                 }
                 let expr = self.parse(source, &at);
                 let by_model = expr.as_ref().is_some_and(|expr| expr.reads_variable("args"));
-                let Some(slot) = self.locate(claims, place, Some(Types::ANY), by_model, &at) else { continue };
+                let Some(slot) = self.locate(assigned, place, Some(Types::ANY), by_model, &at) else { continue };
                 let check = Arc::new(Check::new(slot.schema.clone(), Reading::Exact));
-                claims.bindings.extend(expr.clone().map(|expr| (expr, at.clone())));
-                claims.all.push(Claim {
+                assigned.bindings.extend(expr.clone().map(|expr| (expr, at.clone())));
+                assigned.all.push(Assignment {
                     slot,
                     filler: expr.map_or(Filler::Nothing, |expr| Filler::Server(Source::Bound(expr, check))),
                     at,
                 });
             }
+        }
+    }
+
+    pub(super) fn check_bindings(&mut self, assigned: &Assignments<'_>, names: &Names<'_>) {
+        for (expr, at) in &assigned.bindings {
+            self.check_reads(expr, names, at);
         }
     }
 
@@ -115,29 +117,31 @@ impl<'d> Compiler<'d, '_> {
                 fix,
             );
         }
-        let mut claims =
-            self.start_claims(entry, &operation, &written.fixed, &written.bind, written.variant.as_deref(), at)?;
+        let mut assigned = self.assign_server_places(
+            entry,
+            &operation,
+            &written.fixed,
+            &written.bind,
+            written.variant.as_deref(),
+            at,
+        )?;
         let (answers, accept) = self.answers(&operation, written.output.strict);
         let mut output = self.output(answers, &operation, &written.output, &at.key("output"));
         let wanted =
             Wanted { inputs: &IndexMap::new(), others: OtherInputs::Hide, can_clear: false, own: IndexMap::new() };
-        let (input, fills) = self.arguments(&mut claims, wanted, at);
-        for fill in fills
-            .iter()
-            .filter(|fill| matches!(&fill.source, Source::Argument(name) if input.check.schema.required.contains(name)))
-        {
-            self.diagnostics.add(
-                Code::UnfilledPlace,
-                &at.key("operation"),
-                format!("the operation requires `{}`", fill.place),
-                "give it a value under `bind` or `fixed`",
-            );
+        let (input, fills) = self.arguments(&mut assigned, wanted, at);
+        for fill in &fills {
+            if matches!(&fill.source, Source::Argument(name) if input.check.schema.required.contains(name)) {
+                let message = format!("the operation requires `{}`", fill.place);
+                let fix = "give it a value under `bind` or `fixed`";
+                self.diagnostics.add(Code::UnfilledPlace, &at.key("operation"), message, fix);
+            }
         }
-        claims.bindings.iter().for_each(|(expr, at)| self.check_reads(expr, names, at));
+        self.check_bindings(&assigned, names);
         self.keep_if(&mut output, &written.output, names, at);
         let fills = fills.into_iter().filter(|fill| !matches!(fill.source, Source::Argument(_))).collect();
         let base = self.base(&operation, written.url.as_deref(), at);
-        let route = self.route(entry, claims, fills, base, accept, at)?;
+        let route = self.route(entry, assigned, fills, base, accept, at)?;
         Some(Step {
             name: name.into(),
             operation: entry.label.clone(),
@@ -166,7 +170,8 @@ impl<'d> Compiler<'d, '_> {
     }
 
     pub(super) fn keep_if(&mut self, output: &mut Output, written: &selection::Output, names: &Names<'_>, at: &At) {
-        let (Some(source), at) = (&written.keep_if, at.key("output").key("keep_if")) else { return };
+        let Some(source) = &written.keep_if else { return };
+        let at = at.key("output").key("keep_if");
         if output.from.location().is_some() {
             self.diagnostics.add_key(
                 Code::InvalidValue,
@@ -179,49 +184,38 @@ impl<'d> Compiler<'d, '_> {
     }
 
     pub(super) fn protections(&mut self, written: &[selection::Protect], at: &At) -> Vec<Protection> {
-        let mut found = Vec::new();
+        let mut protections = Vec::new();
         for (position, each) in written.iter().enumerate() {
-            let (at, built_in) =
-                (at.key("protect").key(position), BUILT_IN_PROTECTIONS.iter().find(|(name, _)| *name == each.name));
-            match each
-                .pattern
-                .as_deref()
-                .or(built_in.map(|(_, pattern)| *pattern))
-                .map(|pattern| Protection::new(&each.name, pattern))
-            {
-                Some(Ok(protection)) => found.push(protection),
-                Some(Err(fault)) => {
-                    let message = format!(
-                        "this pattern cannot be used: {}",
-                        fault.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ")
-                    );
-                    self.diagnostics.add(
-                        Code::InvalidValue,
-                        &at.key("pattern"),
-                        message,
-                        "write a regular expression with no lookaround",
-                    );
-                }
-                None => {
-                    let fix = format!(
-                        "add a `pattern`, or {}",
-                        suggest(&each.name, BUILT_IN_PROTECTIONS.map(|(name, _)| name))
-                    );
-                    self.diagnostics.add(
-                        Code::MissingKey,
-                        &at.key("name"),
-                        format!("`{}` is not built in", each.name),
-                        fix,
-                    );
+            let at = at.key("protect").key(position);
+            let built_in = BUILT_IN_PROTECTIONS.iter().find(|(name, _)| *name == each.name);
+            let Some(pattern) = each.pattern.as_deref().or(built_in.map(|(_, pattern)| *pattern)) else {
+                let fix =
+                    format!("add a `pattern`, or {}", suggest(&each.name, BUILT_IN_PROTECTIONS.map(|(name, _)| name)));
+                self.diagnostics.add(
+                    Code::MissingKey,
+                    &at.key("name"),
+                    format!("`{}` is not built in", each.name),
+                    fix,
+                );
+                continue;
+            };
+            match Protection::new(&each.name, pattern) {
+                Ok(protection) => protections.push(protection),
+                Err(fault) => {
+                    let fault = fault.to_string();
+                    let why = fault.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                    let message = format!("this pattern cannot be used: {why}");
+                    let fix = "write a regular expression with no lookaround";
+                    self.diagnostics.add(Code::InvalidValue, &at.key("pattern"), message, fix);
                 }
             }
         }
-        found
+        protections
     }
 
     /// An input with no place that nothing reads is most likely a misspelt one.
-    pub(super) fn check_placeless(&mut self, tool: &Tool, placeless: Vec<(String, String)>, at: &At) {
-        for (name, fix) in placeless {
+    pub(super) fn check_placeless(&mut self, tool: &Tool, placeless: Vec<PlacelessInput>, at: &At) {
+        for PlacelessInput { name, fix } in placeless {
             if !tool.expressions().iter().any(|expr| expr.reads_field("args", &name)) {
                 let message = format!("the operation has no input `{name}`, and no expression reads `args.{name}`");
                 self.diagnostics.add_key(Code::UnknownInput, &at.key("input").key(&name), message, fix);

@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use super::{findings::Findings, snake_case};
 use crate::{
-    contract::{BUILT_IN_PROTECTIONS, Catalog, Dialect, Location, Protection, Source, Tool},
+    contract::{
+        Allow, BUILT_IN_PROTECTIONS, Catalog, Dialect, Fill, Location, Protection, Schema, Source, Tool, Types,
+    },
     selection::{At, Code, Diagnostics, suggest},
 };
 
@@ -18,67 +20,53 @@ pub fn review(catalog: &Catalog, diagnostics: &mut Diagnostics) {
     for (name, tool) in &catalog.tools {
         check_deprecation(catalog, tool, diagnostics);
         let mut findings = Findings { tool, diagnostics };
-        let mut warn = |code, at, message, fix| findings.warn(code, at, message, fix);
         let at = At::top("tools").key(name);
-        let is_checked = |argument: &str| tool.expressions().iter().any(|expr| expr.reads_field("args", argument));
         for (argument, id) in &tool.input.check.schema.properties {
-            let schema = &tool.schemas[*id];
-            let is_free =
-                schema.values.is_none() && schema.types != crate::contract::Types::BOOLEAN && !is_checked(argument);
-            let is_url = schema.format.as_deref().is_some_and(|format| format.starts_with("uri"));
-            let wire = tool
-                .plan
-                .main
-                .route
-                .fills
-                .iter()
-                .find(|fill| matches!(&fill.source, Source::Argument(name) if name == argument));
-            let wire = wire.and_then(|fill| looks_like(fill.place.to_string().rsplit('.').next()?));
-            match looks_like(argument).or(wire).or(is_url.then_some(Kind::Url)).filter(|_| is_free) {
-                Some(Kind::Identity) if tool.plan.main.output.keep_if.is_none() => {
-                    warn(
-                        Code::IdentityArgument,
-                        at.key("input").key(argument),
-                        format!("the model chooses `{argument}`, which looks like a tenant or a user"),
-                        "`bind` it to the caller, or check it in a rule",
-                    );
-                }
-                Some(Kind::Credential) => warn(
-                    Code::CredentialArgument,
-                    at.key("input").key(argument),
-                    format!("`{argument}` looks like a credential, which would pass through the model"),
-                    "use `upstream.auth`",
-                ),
-                Some(Kind::Url) if schema.pattern.is_none() => {
-                    warn(
-                        Code::UrlArgument,
-                        at.key("input").key(argument),
-                        format!("the model chooses `{argument}`, which looks like a URL that the API may call"),
-                        "narrow it with a `pattern`",
-                    );
-                }
-                _ => {}
-            }
+            check_argument(&mut findings, argument, &tool.schemas[*id], at.key("input").key(argument));
         }
-        if let Some(id) = unchecked_id(tool).filter(|_| binds_identity) {
+        if binds_identity && let Some(id) = unchecked_id(tool) {
             let message = format!("`{name}` reaches a record by `{id}`, and nothing checks whose record that is");
-            warn(Code::UncheckedRecord, at.clone(), message, "add `output.keep_if`, or a lookup with one");
+            findings.warn(Code::UncheckedRecord, at.clone(), message, "add `output.keep_if`, or a lookup with one");
         }
-        if let Some(kind) = sensitive(&tool.definition(Dialect::Mcp))
-            .or_else(|| tool.policy.allow.iter().find_map(|rule| sensitive(&rule.otherwise.clone().into())))
-        {
-            warn(
-                Code::SensitiveText,
-                at,
-                format!("text that the model sees holds what looks like {kind}"),
-                "replace the description, value or example",
-            );
+        let in_refusals = || tool.policy.allow.iter().find_map(|rule| sensitive(&rule.otherwise.clone().into()));
+        if let Some(kind) = sensitive(&tool.definition(Dialect::Mcp)).or_else(in_refusals) {
+            let message = format!("text that the model sees holds what looks like {kind}");
+            findings.warn(Code::SensitiveText, at, message, "replace the description, value or example");
         }
     }
 }
 
+/// Warns if the model is free to choose an identity, a credential or a URL.
+fn check_argument(findings: &mut Findings<'_>, argument: &str, schema: &Schema, at: At) {
+    let tool = findings.tool;
+    let is_checked = tool.expressions().iter().any(|expr| expr.reads_field("args", argument));
+    if schema.values.is_some() || schema.types == Types::BOOLEAN || is_checked {
+        return;
+    }
+    let is_url = schema.format.as_deref().is_some_and(|format| format.starts_with("uri"));
+    let is_own = |fill: &&Fill| matches!(&fill.source, Source::Argument(name) if name == argument);
+    let fill = tool.plan.main.route.fills.iter().find(is_own);
+    let by_wire_name = fill.and_then(|fill| looks_like(fill.place.to_string().rsplit('.').next()?));
+    match looks_like(argument).or(by_wire_name).or(is_url.then_some(Kind::Url)) {
+        Some(Kind::Identity) if tool.plan.main.output.keep_if.is_none() => {
+            let message = format!("the model chooses `{argument}`, which looks like a tenant or a user");
+            findings.warn(Code::IdentityArgument, at, message, "`bind` it to the caller, or check it in a rule");
+        }
+        Some(Kind::Credential) => {
+            let message = format!("`{argument}` looks like a credential, which would pass through the model");
+            findings.warn(Code::CredentialArgument, at, message, "use `upstream.auth`");
+        }
+        Some(Kind::Url) if schema.pattern.is_none() => {
+            let message = format!("the model chooses `{argument}`, which looks like a URL that the API may call");
+            findings.warn(Code::UrlArgument, at, message, "narrow it with a `pattern`");
+        }
+        _ => {}
+    }
+}
+
 fn check_deprecation(catalog: &Catalog, tool: &Tool, diagnostics: &mut Diagnostics) {
-    let (Some(deprecated), at) = (&tool.deprecated, At::top("tools").key(&tool.name).key("deprecated")) else { return };
+    let Some(deprecated) = &tool.deprecated else { return };
+    let at = At::top("tools").key(&tool.name).key("deprecated");
     if deprecated.is_overdue() {
         let message = format!("the last day of `{}` has passed", tool.name);
         diagnostics.add(Code::PastDeprecation, &at.key("until"), message, "remove the tool, or give it a later date");
@@ -90,6 +78,7 @@ fn check_deprecation(catalog: &Catalog, tool: &Tool, diagnostics: &mut Diagnosti
     }
 }
 
+/// What a name suggests that its value is.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Identity,
@@ -122,9 +111,8 @@ pub fn looks_like(name: &str) -> Option<Kind> {
 fn unchecked_id(tool: &Tool) -> Option<&str> {
     let in_path = || tool.plan.main.route.fills.iter().filter(|fill| fill.place.location() == Some(Location::Path));
     let checks = tool.plan.steps().filter_map(|each| each.output.keep_if.as_ref());
-    let reads_record = |rule: &&crate::contract::Allow| {
-        !tool.voids(rule) && rule.condition.reads().iter().any(|read| read[0] != "caller")
-    };
+    let reads_record =
+        |rule: &&Allow| !tool.voids(rule) && rule.condition.reads().iter().any(|read| read[0] != "caller");
     let mut checks = checks.chain(tool.policy.allow.iter().filter(reads_record).map(|rule| &rule.condition));
     let is_scoped = tool.plan.steps().flat_map(|each| &each.route.fills).any(|fill| {
         fill.place.location() == Some(Location::Path)

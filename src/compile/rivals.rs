@@ -6,16 +6,13 @@ use super::Compiler;
 use crate::{
     contract::{Pattern, Rival},
     spec::Entry,
-    text::fits,
+    text::{fits, without_variables},
 };
 
-fn segments(path: &str) -> impl Iterator<Item = &str> {
-    path.split(['?', '#']).next().unwrap_or_default().trim_matches('/').split('/')
-}
-
-/// The segment, with `*` for its variables.
-fn pattern(segment: &str) -> String {
-    crate::text::without_variables(segment, "*").to_lowercase()
+/// The path's segments in lower case, with `*` for their variables.
+fn patterns(path: &str) -> Vec<String> {
+    let segments = path.split(['?', '#']).next().unwrap_or_default().trim_matches('/').split('/');
+    segments.map(|segment| without_variables(segment, "*").to_lowercase()).collect()
 }
 
 impl<'d, 't> Compiler<'d, 't> {
@@ -30,24 +27,26 @@ impl<'d, 't> Compiler<'d, 't> {
     }
 
     pub(super) fn rivals(&self, entry: &Entry<'d, 't>) -> Vec<Rival> {
-        let own = Vec::from_iter(segments(entry.path).map(pattern));
         let Some((prefix, _)) = entry.path.split_once('{') else { return Vec::new() };
+        let own = patterns(entry.path);
         let near =
             self.index.entries.iter().filter(|other| other.method == entry.method && other.path.starts_with(prefix));
-        let can_meet = |other: &&Entry<'_, '_>| {
-            let meets = |(mine, theirs): (&String, _)| mine.contains('*') || fits(&pattern(theirs), mine);
-            segments(other.path).count() == own.len() && own.iter().zip(segments(other.path)).all(meets)
-        };
-        let rival = |other: &Entry<'_, '_>| {
-            let other = Vec::from_iter(segments(other.path).map(pattern));
-            // Routers take the route whose first differing segment is the more literal.
-            let (mine, theirs) = own.iter().zip(&other).find(|(mine, theirs)| mine != theirs)?;
-            let literal = |pattern: &str| pattern.replace('*', "").len();
-            let differing =
-                own.iter().zip(&other).enumerate().filter(|(_, (mine, theirs))| mine.contains('*') && mine != theirs);
-            (mine.contains('*') && literal(theirs) > literal(mine))
-                .then(|| differing.map(|(position, (_, theirs))| (position, theirs.clone())).collect())
-        };
-        near.filter(can_meet).filter_map(rival).collect()
+        near.filter_map(|other| rival(&own, &patterns(other.path))).collect()
     }
+}
+
+/// The segments that a request for our route must spell to reach theirs, if it can.
+fn rival(ours: &[String], theirs: &[String]) -> Option<Rival> {
+    let pairs = || ours.iter().zip(theirs);
+    if ours.len() != theirs.len() || !pairs().all(|(our, their)| our.contains('*') || fits(their, our)) {
+        return None;
+    }
+    // Routers take the route whose first differing segment is the more literal.
+    let (our, their) = pairs().find(|(our, their)| our != their)?;
+    let literal_length = |pattern: &str| pattern.replace('*', "").len();
+    if !our.contains('*') || literal_length(their) <= literal_length(our) {
+        return None;
+    }
+    let differing = pairs().enumerate().filter(|(_, (our, their))| our.contains('*') && our != their);
+    Some(differing.map(|(position, (_, their))| (position, their.clone())).collect())
 }

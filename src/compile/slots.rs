@@ -7,9 +7,10 @@ use crate::{
         admits,
     },
     selection::{At, Code, suggest},
-    spec::Operation,
+    spec::{self, Operation},
 };
 
+/// One place of a request, and the values that it takes.
 #[derive(Clone)]
 pub struct Slot {
     pub place: Place,
@@ -20,7 +21,8 @@ pub struct Slot {
     pub fault: Option<String>,
 }
 
-pub struct Request {
+/// An operation's path, parameters and body, each with its slot.
+pub struct Layout {
     pub template: String,
     pub parameters: Vec<(Parameter, Slot)>,
     pub body: Option<(Body, Slot)>,
@@ -28,25 +30,26 @@ pub struct Request {
     pub tag: Option<(Place, serde_json::Value)>,
 }
 
-pub enum Found {
+/// What the document says of a place that a selection names.
+pub enum SlotMatch {
     Declared(Box<Slot>),
     /// A header, or a child of a free-form object.
     Undeclared,
 }
 
-impl Request {
+impl Layout {
     pub fn sends_null(&self, place: &Place) -> bool {
         place.location().is_none()
             && self.body.as_ref().is_some_and(|(body, _)| matches!(body.format, BodyFormat::Json))
     }
 
     /// The slot at a place, or the fault and a fix.
-    pub fn find(&self, schemas: &Schemas, place: &Place) -> Result<Found, (String, String)> {
+    pub fn find(&self, schemas: &Schemas, place: &Place) -> Result<SlotMatch, (String, String)> {
         let missing = || format!("the operation has no `{place}`");
-        let Place::Body(steps) = place else {
+        let Place::Body(path) = place else {
             return match self.parameters.iter().find(|(_, slot)| slot.place == *place) {
-                Some((_, slot)) => Ok(Found::Declared(slot.clone().into())),
-                None if place.location() == Some(Location::Header) => Ok(Found::Undeclared),
+                Some((_, slot)) => Ok(SlotMatch::Declared(slot.clone().into())),
+                None if place.location() == Some(Location::Header) => Ok(SlotMatch::Undeclared),
                 None => {
                     let known: Vec<_> = self.parameters.iter().map(|(_, slot)| slot.place.to_string()).collect();
                     Err((missing(), suggest(&place.to_string(), known.iter().map(String::as_str))))
@@ -55,37 +58,39 @@ impl Request {
         };
         let mut slot =
             self.body.as_ref().map(|(_, slot)| slot.clone()).ok_or_else(|| (missing(), "it takes no body".into()))?;
-        for step in &steps.0 {
+        for selector in &path.0 {
             let (schema, outer) = (&slot.schema, &slot.place);
             if schema.alternatives().iter().filter(|branch| branch.types != Types::NULL).count() > 1 {
                 let fix = if *outer == Place::BODY { "pick a branch with `variant`" } else { "expose or fix it whole" };
                 return Err((format!("`{outer}` is a union, so `{place}` is not one place"), fix.into()));
             }
-            slot = match slot.child(schemas, step) {
+            slot = match slot.child(schemas, selector) {
                 Some(child)
-                    if child.schema == schemas[Schemas::ANY] && !schema.properties.contains_key(&step.key()) =>
+                    if child.schema == schemas[Schemas::ANY] && !schema.properties.contains_key(&selector.key()) =>
                 {
-                    return Ok(Found::Undeclared);
+                    return Ok(SlotMatch::Undeclared);
                 }
                 Some(child) => child,
-                None if schema.withheld.contains(&step.key()) => {
+                None if schema.withheld.contains(&selector.key()) => {
                     return Err((format!("`{place}` is read-only"), "remove it".into()));
                 }
-                None => return Err((missing(), suggest(&step.key(), schema.properties.keys().map(String::as_str)))),
+                None => {
+                    return Err((missing(), suggest(&selector.key(), schema.properties.keys().map(String::as_str))));
+                }
             };
         }
-        Ok(Found::Declared(slot.into()))
+        Ok(SlotMatch::Declared(slot.into()))
     }
 }
 
 impl Slot {
-    pub fn steps(&self) -> FieldPath {
-        if let Place::Body(steps) = &self.place { steps.clone() } else { FieldPath::default() }
+    pub fn field_path(&self) -> FieldPath {
+        if let Place::Body(path) = &self.place { path.clone() } else { FieldPath::default() }
     }
 
-    pub fn child(&self, schemas: &Schemas, step: &Selector) -> Option<Self> {
-        let (schema, key) = (&self.schema, step.key());
-        let id = match (step, schema.properties.get(&key), schema.others) {
+    pub fn child(&self, schemas: &Schemas, selector: &Selector) -> Option<Self> {
+        let (schema, key) = (&self.schema, selector.key());
+        let id = match (selector, schema.properties.get(&key), schema.others) {
             (Selector::Index(index), ..) if schema.types.has(Types::ARRAY) => {
                 schema.prefix_items.get(*index).copied().or(schema.items).unwrap_or(Schemas::ANY)
             }
@@ -96,7 +101,7 @@ impl Slot {
             (_, None, _) if schema.is_closed() => *schema.patterned.first()?.1,
             (_, None, _) => Schemas::ANY,
         };
-        let place = Place::Body(self.steps().child(step.clone()));
+        let place = Place::Body(self.field_path().child(selector.clone()));
         Some(Self { place, schema: schemas[id].clone(), required: schema.required.contains(&key), fault: None })
     }
 
@@ -108,7 +113,7 @@ impl Slot {
 }
 
 /// The choices of a selection that decide what the request's places are.
-pub struct Shape<'s> {
+pub struct BodyChoices<'s> {
     pub content_type: Option<(&'s str, At)>,
     pub variant: Option<&'s str>,
 }
@@ -118,9 +123,9 @@ impl<'d> Compiler<'d, '_> {
         &mut self,
         path: &str,
         operation: &Operation<'d>,
-        shape: Shape<'_>,
+        choices: BodyChoices<'_>,
         at: &At,
-    ) -> Option<Request> {
+    ) -> Option<Layout> {
         // A fragment only tells apart operations that share a route.
         let template = path.split('#').next().unwrap_or_default();
         let template = if template.starts_with('/') { template.into() } else { format!("/{template}") };
@@ -130,37 +135,40 @@ impl<'d> Compiler<'d, '_> {
         {
             return self.unsupported(at, format!("`{path}` is not a path template"));
         }
-        let mut request =
-            Request { parameters: self.parameters(operation, &template), template, body: None, tag: None };
+        let mut request = Layout { parameters: self.parameters(operation, &template), template, body: None, tag: None };
         if let Some(declared) = &operation.body {
-            let mut wanted = None;
-            if let Some((media_type, at)) = &shape.content_type {
-                if declared.content.iter().any(|content| admits(content.media_type, media_type)) {
-                    wanted = Some(*media_type);
-                } else if !at.is_shared() {
-                    let fix = suggest(media_type, declared.content.iter().map(|content| content.media_type));
-                    self.diagnostics.add(
-                        Code::InvalidFixed,
-                        at,
-                        format!("the operation takes no `{media_type}` body"),
-                        fix,
-                    );
-                    return None;
-                }
-            }
-            match self.body(declared, wanted) {
-                Ok((body, mut schema)) => {
-                    self.name_variants(&mut schema);
-                    request.body =
-                        Some((body, Slot { place: Place::BODY, schema, required: declared.required, fault: None }));
-                }
-                Err(fault) => return self.unsupported(at, fault),
-            }
+            request.body = Some(self.body_slot(declared, choices.content_type, at)?);
         }
-        if let Some(name) = shape.variant {
+        if let Some(name) = choices.variant {
             self.pick_variant(&mut request, name, &at.key("variant"))?;
         }
         Some(request)
+    }
+
+    fn body_slot(
+        &mut self,
+        declared: &spec::Body<'d>,
+        content_type: Option<(&str, At)>,
+        at: &At,
+    ) -> Option<(Body, Slot)> {
+        let mut wanted = None;
+        if let Some((media_type, at)) = content_type {
+            if declared.content.iter().any(|content| admits(content.media_type, media_type)) {
+                wanted = Some(media_type);
+            } else if !at.is_shared() {
+                let message = format!("the operation takes no `{media_type}` body");
+                let fix = suggest(media_type, declared.content.iter().map(|content| content.media_type));
+                self.diagnostics.add(Code::InvalidFixed, &at, message, fix);
+                return None;
+            }
+        }
+        match self.body(declared, wanted) {
+            Ok((body, mut schema)) => {
+                self.name_variants(&mut schema);
+                Some((body, Slot { place: Place::BODY, schema, required: declared.required, fault: None }))
+            }
+            Err(fault) => self.unsupported(at, fault),
+        }
     }
 
     pub(super) fn unsupported<T>(&mut self, at: &At, why: String) -> Option<T> {
@@ -174,37 +182,34 @@ impl<'d> Compiler<'d, '_> {
         None
     }
 
-    fn pick_variant(&mut self, request: &mut Request, name: &str, at: &At) -> Option<()> {
+    fn pick_variant(&mut self, request: &mut Layout, name: &str, at: &At) -> Option<()> {
         let branches = request.body.as_ref().map(|(_, slot)| variants(&slot.schema)).unwrap_or_default();
-        let Some((_, branch)) = branches.iter().find(|(names, _)| names.iter().any(|known| known == name)) else {
-            let known = branches.iter().filter_map(|(names, _)| names.first().map(String::as_str));
-            self.diagnostics.add(
-                Code::UnknownVariant,
-                at,
-                format!("the body has no variant `{name}`"),
-                suggest(name, known),
-            );
+        let Some(variant) = branches.iter().find(|branch| branch.names.iter().any(|known| known == name)) else {
+            let fix = suggest(name, branches.iter().filter_map(|branch| branch.names.first().map(String::as_str)));
+            self.diagnostics.add(Code::UnknownVariant, at, format!("the body has no variant `{name}`"), fix);
             return None;
         };
-        let branch = (*branch).clone();
-        let values = |property: &String| self.lowering.schemas[*branch.properties.get(property)?].values.as_deref();
-        let named = |(property, _): (&String, _)| {
-            values(property)?.iter().find(|value| **value == name).map(|value| (property.clone(), value))
-        };
-        let tag = match &branch.discriminator {
-            Some(property) => values(property)
-                .and_then(|all| all.iter().find(|value| **value == name).or(all.first()))
-                .map(|value| (property.clone(), value)),
-            None => branch.properties.iter().find_map(named),
-        };
-        request.tag =
-            tag.map(|(property, value)| (Place::Body(FieldPath(vec![Selector::Key(property)])), value.clone()));
-        request.body.as_mut()?.1.schema = branch;
+        let variant = (*variant).clone();
+        request.tag = self.tag(&variant, name);
+        let (_, body) = request.body.as_mut()?;
+        body.schema = variant;
         Some(())
     }
 
-    /// A header that the document leaves out.
-    pub(super) fn declare(&mut self, request: &mut Request, place: &Place, schema: Schema) -> Slot {
+    /// The field and the value that tell the API which variant it is sent.
+    fn tag(&self, variant: &Schema, name: &str) -> Option<(Place, serde_json::Value)> {
+        let values = |property: &String| self.lowering.schemas[*variant.properties.get(property)?].values.as_deref();
+        let own_name = |property: &String| values(property)?.iter().find(|value| **value == name);
+        let property = match &variant.discriminator {
+            Some(property) => property,
+            None => variant.properties.keys().find(|property| own_name(property).is_some())?,
+        };
+        let value = own_name(property).or(values(property)?.first())?;
+        Some((Place::Body(FieldPath(vec![Selector::Key(property.clone())])), value.clone()))
+    }
+
+    /// Makes a slot for a header or a body field that the document leaves out.
+    pub(super) fn declare(&mut self, request: &mut Layout, place: &Place, schema: Schema) -> Slot {
         let Place::Parameter(location, name) = place else {
             return Slot { place: place.clone(), schema, required: false, fault: None };
         };
@@ -229,8 +234,8 @@ impl<'d> Compiler<'d, '_> {
     }
 }
 
-/// The branches that `variant` can pick, at any depth, with their names.
-pub fn variants(schema: &Schema) -> Vec<(&[String], &Schema)> {
-    let own = (!schema.names.is_empty()).then_some((schema.names.as_slice(), schema));
+/// The branches that `variant` can pick, at any depth. Each has at least one name.
+pub fn variants(schema: &Schema) -> Vec<&Schema> {
+    let own = (!schema.names.is_empty()).then_some(schema);
     own.into_iter().chain(schema.branches.iter().flat_map(variants)).collect()
 }

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::{Compiler, arguments::Candidate, slots::variants};
+use super::{Compiler, candidates::Candidate, slots::variants};
 use crate::{
     contract::{Choice, Output, Schemas},
     selection::{self, At, Code, Severity},
@@ -28,16 +28,16 @@ impl<'d, 't> Compiler<'d, 't> {
     pub fn survey(&mut self, entry: &'d Entry<'d, 't>) -> Result<Survey<'d>, String> {
         self.diagnostics.0.clear();
         let (operation, at) = (self.index.operation(entry)?, At::top("tools"));
-        let Some(mut claims) = self.start_claims(entry, &operation, &IndexMap::new(), &IndexMap::new(), None, &at)
+        let Some(mut assigned) =
+            self.assign_server_places(entry, &operation, &IndexMap::new(), &IndexMap::new(), None, &at)
         else {
             return Err(self.first_fault().unwrap_or_default());
         };
-        let body = claims.request.body.as_ref().map(|(_, slot)| &slot.schema);
+        let body = assigned.request.body.as_ref().map(|(_, slot)| &slot.schema);
         let choice = body.and_then(|body| body.choice.as_deref().cloned());
         let branches = body.filter(|body| !body.branches.is_empty()).map(variants).unwrap_or_default();
-        let variants = branches.into_iter().map(|(names, _)| names[0].clone()).collect();
-        let mut candidates = Vec::new();
-        self.open(&mut claims, &mut candidates);
+        let variants = branches.into_iter().map(|branch| branch.names[0].clone()).collect();
+        let mut candidates = self.free_places(&mut assigned).candidates;
         candidates.retain(|candidate| self.obstacle(&candidate.slot).is_none());
         let (answers, _) = self.answers(&operation, false);
         let own_server = self.own_server(&operation);

@@ -56,7 +56,8 @@ fn is_private(url: &Url) -> bool {
 
 impl Compiler<'_, '_> {
     pub(super) fn upstream(&mut self) -> Upstream {
-        let (written, at) = (&self.selection.upstream, At::top("upstream"));
+        let written = &self.selection.upstream;
+        let at = At::top("upstream");
         if let Some(Auth::ApiKey { place, .. }) = &written.auth
             && !matches!(place, Place::Parameter(Location::Query | Location::Cookie, _))
             && !matches!(place, Place::Parameter(Location::Header, name) if http::HeaderName::try_from(name).is_ok())
@@ -69,7 +70,9 @@ impl Compiler<'_, '_> {
                 fix,
             );
         }
-        written.auth.iter().for_each(|auth| self.check_oauth(auth, &at.key("auth")));
+        if let Some(auth) = &written.auth {
+            self.check_oauth(auth, &at.key("auth"));
+        }
         if self.selection.spec.auth.as_ref().is_some_and(|auth| auth.oauth().is_some()) {
             self.diagnostics.add_key(
                 Code::InvalidValue,
@@ -99,20 +102,18 @@ impl Compiler<'_, '_> {
     }
 
     pub(super) fn check_shared_places(&mut self) {
-        let is_unused = |place: &&Place| {
-            !self.shared_in_use.contains(*place) && !self.selection.tools.is_empty() && self.diagnostics.errors() == 0
-        };
+        if self.selection.tools.is_empty() || self.diagnostics.errors() > 0 {
+            return;
+        }
         let written = &self.selection.upstream;
-        let places =
-            written.fixed.keys().map(|place| ("fixed", place)).chain(written.bind.keys().map(|place| ("bind", place)));
-        for (key, place) in places.filter(|(_, place)| is_unused(place)).collect::<Vec<_>>() {
-            let (at, fix) = (At::top("upstream").key(key).key(place), "check its spelling; an overlay can declare it");
-            self.diagnostics.add_key(
-                Code::UnusedPlace,
-                &at,
-                format!("no tool has `{place}`, so it is never sent"),
-                fix,
-            );
+        let fixed = written.fixed.keys().map(|place| ("fixed", place));
+        for (key, place) in fixed.chain(written.bind.keys().map(|place| ("bind", place))) {
+            if !self.shared_in_use.contains(place) {
+                let at = At::top("upstream").key(key).key(place);
+                let message = format!("no tool has `{place}`, so it is never sent");
+                let fix = "check its spelling; an overlay can declare it";
+                self.diagnostics.add_key(Code::UnusedPlace, &at, message, fix);
+            }
         }
     }
 
@@ -124,7 +125,7 @@ impl Compiler<'_, '_> {
         };
         let is_loopback =
             |text: &str| Url::parse(text).is_ok_and(|url| url.scheme() == "http" && is_confidential(&url));
-        let fault = match (&settings.authorization_url, &settings.redirect_uri) {
+        let (message, fix) = match (&settings.authorization_url, &settings.redirect_uri) {
             _ if !is_safe(&settings.token_url) => {
                 ("`token_url` is not an https URL", "write the issuer's token endpoint")
             }
@@ -138,7 +139,7 @@ impl Compiler<'_, '_> {
             }
             _ => return,
         };
-        self.diagnostics.add_key(Code::InvalidValue, at, fault.0, fault.1);
+        self.diagnostics.add_key(Code::InvalidValue, at, message, fix);
     }
 
     pub(super) fn call_rate(&mut self, rate: Option<Rate>, at: &At) -> Option<Rate> {

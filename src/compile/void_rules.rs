@@ -9,15 +9,15 @@ use crate::{
     selection::{At, Code, Diagnostics},
 };
 
-/// An argument that a rule asks for.
+/// An argument that a rule tests with `has`.
 #[derive(PartialEq, Eq, Hash)]
-struct Asked<'c> {
+struct GuardedArgument<'c> {
     rule: &'c str,
     argument: String,
 }
 
 /// An argument with which the model fills a place.
-struct Way<'t> {
+struct ArgumentUse<'t> {
     argument: &'t str,
     place: &'t Place,
     /// What the argument holds, where it is sent as it stands.
@@ -29,11 +29,11 @@ pub fn check(catalog: &Catalog, diagnostics: &mut Diagnostics) {
     for tool in catalog.tools.values() {
         for rule in tool.policy.allow.iter().map(|rule| &rule.condition) {
             for argument in rule.asked_arguments() {
-                let asked = Asked { rule: rule.source(), argument };
+                let asked = GuardedArgument { rule: rule.source(), argument };
                 let places = guarded.get(&asked).map_or(&[][..], Vec::as_slice);
-                for way in ways(tool) {
-                    if evades(tool, &way, &asked.argument, places) && !is_checked(tool, rule, way.argument) {
-                        warn(Findings { tool, diagnostics }, &asked, &way);
+                for usage in argument_uses(tool) {
+                    if evades(tool, &usage, &asked.argument, places) && !is_checked(tool, rule, usage.argument) {
+                        warn(Findings { tool, diagnostics }, &asked, &usage);
                     }
                 }
             }
@@ -41,26 +41,31 @@ pub fn check(catalog: &Catalog, diagnostics: &mut Diagnostics) {
     }
 }
 
-fn warn(mut findings: Findings<'_>, asked: &Asked<'_>, way: &Way<'_>) {
-    let (tool, name, other) = (&findings.tool.name, &asked.argument, way.argument);
+fn warn(mut findings: Findings<'_>, asked: &GuardedArgument<'_>, usage: &ArgumentUse<'_>) {
+    let tool = &findings.tool.name;
+    let name = &asked.argument;
+    let other = usage.argument;
     let message = format!(
         "the rule `{}` does not guard `{tool}`: it reads `args.{name}`, and the tool fills `{}` from `{other}`",
-        asked.rule, way.place
+        asked.rule, usage.place
     );
     let fix = format!("expose it as `{name}`, or give the tool the same rule for `args.{other}`");
     findings.warn(Code::VoidRule, At::top("tools").key(tool).key("input").key(other), message, &fix);
 }
 
 /// The places that each asked argument fills, in the tools that do take it.
-fn guarded_places(catalog: &Catalog) -> HashMap<Asked<'_>, Vec<&Place>> {
+fn guarded_places(catalog: &Catalog) -> HashMap<GuardedArgument<'_>, Vec<&Place>> {
     let mut guarded: HashMap<_, Vec<_>> = HashMap::new();
     for tool in catalog.tools.values() {
         for rule in tool.policy.allow.iter().map(|rule| &rule.condition) {
             let asked = rule.asked_arguments();
-            for way in ways(tool).into_iter().filter(|way| asked.iter().any(|name| name == way.argument)) {
-                let places = guarded.entry(Asked { rule: rule.source(), argument: way.argument.into() }).or_default();
-                if !places.contains(&way.place) {
-                    places.push(way.place);
+            for usage in argument_uses(tool).into_iter().filter(|usage| asked.iter().any(|name| name == usage.argument))
+            {
+                let places = guarded
+                    .entry(GuardedArgument { rule: rule.source(), argument: usage.argument.into() })
+                    .or_default();
+                if !places.contains(&usage.place) {
+                    places.push(usage.place);
                 }
             }
         }
@@ -68,47 +73,49 @@ fn guarded_places(catalog: &Catalog) -> HashMap<Asked<'_>, Vec<&Place>> {
     guarded
 }
 
-fn ways(tool: &Tool) -> Vec<Way<'_>> {
+fn argument_uses(tool: &Tool) -> Vec<ArgumentUse<'_>> {
     let arguments = &tool.input.check.schema.properties;
-    let mut ways = Vec::new();
+    let mut argument_uses = Vec::new();
     for Fill { place, source } in tool.plan.steps().flat_map(|each| &each.route.fills) {
         let source = if let Source::AsText(inner) = source { inner } else { source };
         match source {
-            Source::Argument(name) => ways.push(Way { argument: name, place, schema: arguments.get(name).copied() }),
+            Source::Argument(name) => {
+                argument_uses.push(ArgumentUse { argument: name, place, schema: arguments.get(name).copied() })
+            }
             Source::Bound(expr, _) => {
                 let read = arguments.keys().filter(|name| expr.reads_field("args", name));
-                ways.extend(read.map(|name| Way { argument: name, place, schema: None }));
+                argument_uses.extend(read.map(|name| ArgumentUse { argument: name, place, schema: None }));
             }
             _ => {}
         }
     }
-    ways
+    argument_uses
 }
 
-/// Whether a way leads to what the argument `name` stands for, past a rule on that argument.
-fn evades(tool: &Tool, way: &Way<'_>, name: &str, places: &[&Place]) -> bool {
-    if way.argument == name {
+/// Whether this use reaches what the argument `name` stands for, and so avoids a rule on `name`.
+fn evades(tool: &Tool, usage: &ArgumentUse<'_>, name: &str, places: &[&Place]) -> bool {
+    if usage.argument == name {
         return false;
     }
-    let is_inside = places.iter().any(|place| place.contains(way.place));
+    let is_inside = places.iter().any(|place| place.contains(usage.place));
     // Beside the argument itself, a field of the same name is most likely another thing.
     if tool.input.check.schema.properties.contains_key(name) {
         return is_inside;
     }
     let names: Vec<_> = places.iter().filter_map(|place| last_name(place)).chain([snake_case(name)]).collect();
     let holds_it = |id: SchemaId| {
-        let is_open_around = !tool.schemas[id].is_closed() && places.iter().any(|place| way.place.contains(place));
+        let is_open_around = !tool.schemas[id].is_closed() && places.iter().any(|place| usage.place.contains(place));
         is_open_around || declares(tool, id, &names)
     };
-    is_inside || last_name(way.place).is_some_and(|last| names.contains(&last)) || way.schema.is_some_and(holds_it)
+    is_inside || last_name(usage.place).is_some_and(|last| names.contains(&last)) || usage.schema.is_some_and(holds_it)
 }
 
 /// A place's own name, spelt so that `repoName` and `repo_name` are one.
 fn last_name(place: &Place) -> Option<String> {
     match place {
         Place::Parameter(_, name) => Some(snake_case(name)),
-        Place::Body(steps) => {
-            steps.0.iter().rfind(|step| matches!(step, Selector::Key(_))).map(|key| snake_case(&key.key()))
+        Place::Body(path) => {
+            path.0.iter().rfind(|selector| matches!(selector, Selector::Key(_))).map(|key| snake_case(&key.key()))
         }
     }
 }

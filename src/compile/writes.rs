@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{
     Compiler,
     arguments::Argument,
-    claims::{Claim, Claims, Filler},
+    assignments::{Assignment, Assignments, Filler},
     expressions::Names,
     slots::Slot,
 };
@@ -31,7 +31,7 @@ impl Compiler<'_, '_> {
         &mut self,
         written: &selection::Tool,
         risk: Risk,
-        claims: &mut Claims<'_>,
+        assigned: &mut Assignments<'_>,
         at: &At,
     ) -> Idempotency {
         for (key, is_given) in [("idempotency", written.idempotency.is_some()), ("spend", written.spend.is_some())] {
@@ -46,25 +46,24 @@ impl Compiler<'_, '_> {
         }
         let Some(written) = &written.idempotency else { return Idempotency::default() };
         let at = at.key("idempotency").key("header");
-        let header = written.header.as_deref().and_then(|name| {
-            let name = name.strip_prefix("header.").unwrap_or(name);
-            let place = Place::header(name);
-            let Some(header) = http::HeaderName::try_from(name).ok() else {
-                self.diagnostics.add(
-                    Code::InvalidValue,
-                    &at,
-                    "this is not a header's name",
-                    "write it like `Idempotency-Key`",
-                );
-                return None;
-            };
-            self.may_claim(claims, &place, true, &at).then(|| {
-                let slot = Slot { place, schema: Schema::default(), required: false, fault: None };
-                claims.all.push(Claim { slot, filler: Filler::Nothing, at: at.clone() });
-                header
-            })
-        });
+        let header = written.header.as_deref().and_then(|name| self.idempotency_header(name, assigned, at));
         Idempotency { header, window: written.window.map_or(DEFAULT_WINDOW, |period| period.0) }
+    }
+
+    fn idempotency_header(&mut self, name: &str, assigned: &mut Assignments<'_>, at: At) -> Option<http::HeaderName> {
+        let name = name.strip_prefix("header.").unwrap_or(name);
+        let Ok(header) = http::HeaderName::try_from(name) else {
+            let fix = "write it like `Idempotency-Key`";
+            self.diagnostics.add(Code::InvalidValue, &at, "this is not a header's name", fix);
+            return None;
+        };
+        let place = Place::header(name);
+        if !self.may_assign(assigned, &place, true, &at) {
+            return None;
+        }
+        let slot = Slot { place, schema: Schema::default(), required: false, fault: None };
+        assigned.all.push(Assignment { slot, filler: Filler::Nothing, at });
+        Some(header)
     }
 
     pub(super) fn spend(&mut self, written: &selection::Spend, names: &Names<'_>, at: &At) -> Option<Spend> {
@@ -81,7 +80,8 @@ impl Compiler<'_, '_> {
         names: &Names<'_>,
         at: &At,
     ) -> Option<Confirm> {
-        let (mut confirm, at) = (Confirm::default(), at.key("confirm"));
+        let mut confirm = Confirm::default();
+        let at = at.key("confirm");
         let (condition, at) = match written {
             None => return risk.is_guarded().then_some(confirm),
             Some(selection::Confirm::When(condition)) => (Some(condition), at),
@@ -112,9 +112,9 @@ impl Compiler<'_, '_> {
                 .captures_iter(text)
                 .any(|found| names.variables.contains_key(&found[1])),
         };
-        match is_expression {
-            true => self.expression(&Expression(text.into()), names, at).map(Summary::Computed),
-            false => Some(Summary::Text(text.trim().into())),
+        if !is_expression {
+            return Some(Summary::Text(text.trim().into()));
         }
+        self.expression(&Expression(text.into()), names, at).map(Summary::Computed)
     }
 }

@@ -35,6 +35,7 @@ const NEXT_URLS: [&str; 6] = ["next", "next_url", "next_page_uri", "next_page_ur
 /// Not `count`, which often counts one page: a total that is too low would end the list early.
 const TOTALS: [&str; 5] = ["total", "total_count", "total_entries", "total_items", "total_results"];
 
+/// A `pagination` block, and where the answer holds its items.
 pub struct DraftedPaging {
     pub lines: Vec<String>,
     pub items: FieldPath,
@@ -50,10 +51,10 @@ fn field(body: &View<'_>, names: &[&str], types: Types) -> Option<Place> {
         .into_iter()
         .flat_map(|outer| body.property(outer).names().into_iter().map(move |inner| vec![key(outer), key(inner)]));
     let all: Vec<_> = body.names().into_iter().map(|name| vec![key(name)]).chain(nested).map(FieldPath).collect();
-    let fits = |steps: &&FieldPath, name: &str| {
-        steps.0.last().is_some_and(|last| snake_case(&last.key()) == name) && body.at(steps).types().has(types)
+    let fits = |path: &&FieldPath, name: &str| {
+        path.0.last().is_some_and(|last| snake_case(&last.key()) == name) && body.at(path).types().has(types)
     };
-    names.iter().find_map(|name| all.iter().find(|steps| fits(steps, name))).cloned().map(Place::Body)
+    names.iter().find_map(|name| all.iter().find(|path| fits(path, name))).cloned().map(Place::Body)
 }
 
 fn items(body: &View<'_>) -> Option<FieldPath> {
@@ -65,6 +66,33 @@ fn items(body: &View<'_>) -> Option<FieldPath> {
     usual.or(lists.first().filter(|_| lists.len() == 1)).map(|name| FieldPath(vec![Selector::Key((*name).into())]))
 }
 
+/// The first query parameter with one of the names, unless it is an enum.
+fn parameter<'c>(candidates: &'c [Candidate], names: &[&str], types: Types) -> Option<&'c Candidate> {
+    let fits = |each: &&Candidate| {
+        let slot = &each.slot;
+        slot.place.location() == Some(Location::Query) && slot.schema.types.meets(types) && slot.schema.values.is_none()
+    };
+    names.iter().find_map(|name| candidates.iter().filter(fits).find(|each| snake_case(&each.wire_name()) == *name))
+}
+
+fn response_header(operation: &Operation<'_>, name: &str) -> Option<Place> {
+    let mut declared = operation.responses.iter().flat_map(|response| &response.headers);
+    declared.find(|header| header.eq_ignore_ascii_case(name)).map(|header| Place::header(header))
+}
+
+/// The first page or offset, if the document gives 0 or 1 and that is not the style's own default.
+fn unusual_start(operation: &Operation<'_>, position: &Candidate, style: &str) -> Option<u64> {
+    let usual = match style {
+        "page" => 1,
+        "offset" => 0,
+        _ => return None,
+    };
+    let declared =
+        operation.parameters.iter().find(|each| each.shape.parameter_data_ref().name == position.wire_name())?;
+    let minimum = declared.schema["minimum"].as_u64().filter(|least| *least > 0);
+    declared.schema["default"].as_u64().or(minimum).filter(|start| *start <= 1 && *start != usual)
+}
+
 pub(super) fn draft_paging(
     schemas: &Schemas,
     candidates: &[Candidate],
@@ -73,59 +101,40 @@ pub(super) fn draft_paging(
 ) -> Option<DraftedPaging> {
     let body = output.body(schemas);
     let items = items(&body)?;
-    let parameter = |names: &[&str], types: Types| {
-        let fits = |each: &&Candidate| {
-            each.slot.place.location() == Some(Location::Query)
-                && each.slot.schema.types.meets(types)
-                && each.slot.schema.values.is_none()
-        };
-        names.iter().find_map(|name| candidates.iter().filter(fits).find(|each| snake_case(&each.wire_name()) == *name))
-    };
-    let header = |name: &str| {
-        let mut declared = operation.responses.iter().flat_map(|response| &response.headers);
-        declared.find(|header| header.eq_ignore_ascii_case(name)).map(|header| Place::header(header))
-    };
-    let cursor = parameter(&CURSORS, Types::STRING | Types::INTEGER);
-    let offset = parameter(&["offset", "skip", "page_offset", "start_index"], Types::INTEGER);
-    let page = parameter(&["page", "page_number", "page_num"], Types::INTEGER);
-    let last_id = parameter(&["starting_after", "after_id"], Types::STRING | Types::INTEGER)
+    let cursor = parameter(candidates, &CURSORS, Types::STRING | Types::INTEGER);
+    let offset = parameter(candidates, &["offset", "skip", "page_offset", "start_index"], Types::INTEGER);
+    let page = parameter(candidates, &["page", "page_number", "page_num"], Types::INTEGER);
+    let size = parameter(candidates, &SIZES, Types::INTEGER);
+    let last_id = parameter(candidates, &["starting_after", "after_id"], Types::STRING | Types::INTEGER)
         .filter(|_| body.at(&items).items().names().contains("id"));
-    let next_url = header("Link")
-        .or_else(|| field(&body, &NEXT_URLS, Types::STRING).filter(|_| cursor.is_none() || page.or(offset).is_some()));
-    let (style, position, next) = match (cursor.zip(field(&body, &NEXT_CURSORS, Types::STRING)), next_url) {
-        (Some((cursor, next)), _) => ("cursor", Some(cursor), Some(next.to_string())),
+    let next_cursor = field(&body, &NEXT_CURSORS, Types::STRING);
+    let mut next_url = response_header(operation, "Link");
+    // Where a cursor is the only way to page, a field such as `next` may hold a cursor and not a URL.
+    if next_url.is_none() && (cursor.is_none() || page.or(offset).is_some()) {
+        next_url = field(&body, &NEXT_URLS, Types::STRING);
+    }
+    let (style, position, next) = match (next_cursor, next_url) {
+        (Some(next), _) if cursor.is_some() => ("cursor", cursor, Some(next.to_string())),
         (_, Some(next)) if cursor.or(offset).or(page).is_some() => ("link", None, Some(next.to_string())),
         _ if last_id.is_some() => ("last_id", last_id, Some("item.id".into())),
         _ if offset.is_some() => ("offset", offset, None),
-        _ => ("page", Some(page?), None),
+        _ if page.is_some() => ("page", page, None),
+        _ => return None,
     };
-    let size = parameter(&SIZES, Types::INTEGER);
-    let total = header("X-Total-Count").or_else(|| field(&body, &TOTALS, Types::INTEGER)).filter(|_| next.is_none());
+    let total = response_header(operation, "X-Total-Count").or_else(|| field(&body, &TOTALS, Types::INTEGER));
+    let total = total.filter(|_| next.is_none()).map(|total| total.to_string());
     let place = |candidate: Option<&Candidate>| candidate.map(|each| each.slot.place.to_string());
-    let keys = [
-        ("position", place(position)),
-        ("next", next),
-        ("size", place(size)),
-        ("total", total.map(|total| total.to_string())),
-    ];
+
     let mut lines = vec!["pagination:  # a guess from the parameters' names".into(), format!("  style: {style}")];
-    lines.extend(keys.into_iter().filter_map(|(key, value)| Some(format!("  {key}: {}", scalar(&value?)))));
-    if let Some(position) = position.filter(|_| style == "page" || style == "offset") {
-        let declared =
-            operation.parameters.iter().find(|each| each.shape.parameter_data_ref().name == position.wire_name());
-        let first = declared.and_then(|each| {
-            each.schema["default"].as_u64().or(each.schema["minimum"].as_u64().filter(|least| *least > 0))
-        });
-        lines.extend(
-            first
-                .filter(|first| *first <= 1 && *first != u64::from(style == "page"))
-                .map(|first| format!("  start: {first}")),
-        );
+    for (key, value) in [("position", place(position)), ("next", next), ("size", place(size)), ("total", total)] {
+        if let Some(value) = value {
+            lines.push(format!("  {key}: {}", scalar(&value)));
+        }
     }
-    let unused = [cursor, offset, page].into_iter().flatten().filter(|each| !each.slot.required);
-    Some(DraftedPaging {
-        lines,
-        items,
-        places: unused.chain(position).chain(size).map(|each| each.slot.place.clone()).collect(),
-    })
+    if let Some(start) = position.and_then(|position| unusual_start(operation, position, style)) {
+        lines.push(format!("  start: {start}"));
+    }
+    let optional = [cursor, offset, page].into_iter().flatten().filter(|each| !each.slot.required);
+    let places = optional.chain(position).chain(size).map(|each| each.slot.place.clone()).collect();
+    Some(DraftedPaging { lines, items, places })
 }

@@ -15,6 +15,7 @@ use crate::{
 
 const MAX_REDIRECTS: usize = 5;
 
+/// An HTTP client, with the credential for the document's server.
 pub struct Fetcher {
     client: reqwest::Client,
     credential: Option<Credential>,
@@ -34,7 +35,8 @@ impl Fetcher {
     pub async fn get(&self, first: &Url, same_origin: bool) -> anyhow::Result<(Url, Vec<u8>)> {
         let mut url = first.clone();
         for _ in 0..=MAX_REDIRECTS {
-            let (mut signed_url, mut headers) = (url.clone(), http::HeaderMap::new());
+            let mut signed_url = url.clone();
+            let mut headers = http::HeaderMap::new();
             if let Some(credential) = self.credential.as_ref().filter(|_| url.origin() == first.origin()) {
                 credential.sign(&mut signed_url, &mut headers).map_err(anyhow::Error::msg)?;
             }

@@ -5,7 +5,7 @@
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::{Direction, Lowering, Parts};
+use super::lowering::{Direction, Lowering, Parts};
 use crate::{
     contract::{Bound, Count, Operand, Others, Rule, Schema, Types, float},
     spec::{is_true, items, members},
@@ -13,7 +13,7 @@ use crate::{
 };
 
 impl<'d> Lowering<'d, '_> {
-    /// All but the unions. `tag` is a discriminating property with a further schema for it.
+    /// Merges every keyword but the unions. Each tag is a discriminating property, with a further schema for it.
     pub(super) fn merge(&mut self, parts: &Parts<'d>, direction: Direction, tags: &[(&'d str, &'d Value)]) -> Schema {
         let mut schema = Schema { broken: parts.broken.clone(), ..Schema::default() };
         let item_values = types_and_values(parts, &mut schema);
@@ -41,15 +41,13 @@ impl<'d> Lowering<'d, '_> {
         schema.item_count = count(parts, "minItems", "maxItems");
         schema.property_count = count(parts, "minProperties", "maxProperties");
         schema.unique = parts.flag("uniqueItems");
-        for step in parts.each("multipleOf").filter_map(number).filter(|step| float(step) > 0.0) {
-            schema.require_multiple(step);
+        for factor in parts.each("multipleOf").filter_map(number).filter(|factor| float(factor) > 0.0) {
+            schema.require_multiple(factor);
         }
-        for pattern in parts
-            .each("pattern")
-            .filter_map(Value::as_str)
-            .filter(|_| schema.types.has(Types::STRING))
-            .collect::<Vec<_>>()
-        {
+        if !schema.types.has(Types::STRING) {
+            return;
+        }
+        for pattern in parts.each("pattern").filter_map(Value::as_str) {
             match self.patterns.read(pattern) {
                 Ok(pattern) => schema.require_pattern(pattern),
                 Err(fault) => schema.broken = Some(fault),
@@ -147,7 +145,9 @@ impl<'d> Lowering<'d, '_> {
         }
         if had_properties && schema.patterned.is_empty() {
             let undeclared = if let Others::Allowed(id) = schema.others { id } else { crate::contract::Schemas::ANY };
-            required.iter().for_each(|name| _ = schema.properties.entry(name.clone()).or_insert(undeclared));
+            for name in &required {
+                schema.properties.entry(name.clone()).or_insert(undeclared);
+            }
         }
         schema.required = required.into_iter().collect();
     }

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::{contract::validator, text::shorten};
 
+/// The patterns that have been read, so that each is read once.
 #[derive(Default)]
 pub struct Patterns(HashMap<String, Option<String>>);
 

@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Direction, Lowering, Parts, keywords};
+use super::{
+    keywords,
+    lowering::{Direction, Lowering, Parts},
+};
 use crate::{
     contract::{Choice, Operand, Others, Schema, Types},
     spec::{Node, is_reference, items, members, pointer_keys},
@@ -27,7 +30,8 @@ struct Chosen<'d> {
 
 impl<'d> Lowering<'d, '_> {
     pub(super) fn with_unions(&mut self, parts: &Parts<'d>, direction: Direction) -> Schema {
-        self.choose(parts, direction, Chosen::default(), &mut MAX_BRANCHES.clone())
+        let mut room = MAX_BRANCHES;
+        self.choose(parts, direction, Chosen::default(), &mut room)
     }
 
     fn choose(&mut self, parts: &Parts<'d>, direction: Direction, mut chosen: Chosen<'d>, room: &mut usize) -> Schema {
@@ -52,12 +56,16 @@ impl<'d> Lowering<'d, '_> {
             } else {
                 *room -= union.branches.len();
                 let mut schema = self.branch_out(&union, parts, direction, &chosen, room);
-                hidden.iter().for_each(|union| self.hide(union, direction, &mut schema));
+                for union in &hidden {
+                    self.hide(union, direction, &mut schema);
+                }
                 return schema;
             }
         }
         let mut schema = self.merge(parts, direction, &chosen.tags);
-        hidden.iter().for_each(|union| self.hide(union, direction, &mut schema));
+        for union in &hidden {
+            self.hide(union, direction, &mut schema);
+        }
         schema
     }
 
@@ -106,6 +114,7 @@ impl<'d> Lowering<'d, '_> {
         !own.is_empty() && union.owner.get("discriminator").is_none() && union.branches.iter().all(adds_nothing)
     }
 
+    /// Enforces a union as a rule, without showing its branches.
     fn hide(&mut self, union: &Union<'d>, direction: Direction, schema: &mut Schema) {
         let ids: Vec<_> = union.branches.iter().map(|branch| self.node(&[branch], direction)).collect();
         let needs = |branch: &&'d Value| {
@@ -170,14 +179,16 @@ impl<'d> Lowering<'d, '_> {
         chosen: &Chosen<'d>,
         room: &mut usize,
     ) -> Schema {
-        let (mut branches, mut null): (Vec<Schema>, _) = (Vec::new(), Types::NONE);
+        let mut branches: Vec<Schema> = Vec::new();
+        let mut null = Types::NONE;
         for &raw in &union.branches {
             let own = self.flatten(Parts::default(), &[raw]);
             if union.branches.len() > 1 && stands_for_null(&own) {
                 null = Types::NULL;
                 continue;
             }
-            let (whole, mut chosen) = (self.flatten(parts.clone(), &[raw]), chosen.clone());
+            let whole = self.flatten(parts.clone(), &[raw]);
+            let mut chosen = chosen.clone();
             let tag = self.tag(union, raw, &whole);
             chosen.tags.extend(tag);
             let mut branch = self.choose(&whole, direction, chosen, room);
