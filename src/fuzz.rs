@@ -88,7 +88,7 @@ fn document(bytes: &[u8]) {
         review::inventory(&compiler);
         let (index, mut taken) = (compiler.index, HashSet::new());
         let drafts = index.entries.iter().take(4).filter_map(|entry| {
-            let draft = compiler.draft(entry, |name| taken.contains(name)).ok()?;
+            let draft = crate::author::draft::draft(&mut compiler, entry, |name| taken.contains(name)).ok()?;
             taken.insert(draft.name).then(|| draft.text.replacen('\n', "\n  other_inputs: expose\n", 1))
         });
         Vec::from_iter(drafts).join("\n")
@@ -128,5 +128,5 @@ fn answer(tool: &str, status: u16, (name, value): (&'static str, &[u8]), body: &
         .unwrap(),
     )
     .unwrap();
-    assert!(text.len() <= tool.output.max_bytes && !text.contains(SECRET), "{text}");
+    assert!(text.len() <= tool.plan.main.output.max_bytes && !text.contains(SECRET), "{text}");
 }

@@ -15,7 +15,7 @@ use super::{
     shell::Shell,
 };
 use crate::{
-    author::pin::{self, Gathered},
+    author::pin::{self, BundledDocument},
     compile::{base_url, snake_case},
     contract::{Auth, Place, Secret},
     selection::FORMAT_VERSION,
@@ -126,7 +126,7 @@ impl InitCommand {
     }
 }
 
-pub(super) fn warn_of_missing(gathered: &Gathered) {
+pub(super) fn warn_of_missing(gathered: &BundledDocument) {
     for file in &gathered.missing {
         anstream::eprintln!("warning: a reference was not gathered: {}", one_line(file));
     }
@@ -180,7 +180,7 @@ fn write_with_folder(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
 }
 
 /// The base URL, or a variable for it where neither the document nor its origin says.
-fn server(document: &Document<'_>, gathered: &Gathered, prefix: &str) -> String {
+fn server(document: &Document<'_>, gathered: &BundledDocument, prefix: &str) -> String {
     let origin = Some(&gathered.address).filter(|address| address.scheme() != "file");
     let stated = document.servers();
     let resolve = |server: &str| match origin {

@@ -156,7 +156,6 @@ impl Compiler<'_, '_> {
     }
 
     /// Whether a place that no input names becomes an argument all the same.
-
     fn exposes(&mut self, candidate: &Candidate, others: OtherInputs, at: &At) -> bool {
         let (slot, place) = (&candidate.slot, &candidate.slot.place);
         if !candidate.is_nameable() && slot.required {

@@ -206,7 +206,7 @@ pub fn unknown(view: &View<'_>, path: &FieldPath, through_lists: bool) -> Option
                 return Some((format!("the document's answer has no `{path}`"), suggest(key, names)));
             }
         }
-        view = view.step(selector);
+        view = view.select(selector);
     }
     None
 }

@@ -47,16 +47,16 @@ fn check_argument(findings: &mut Findings<'_>, argument: &str, schema: &Schema, 
     let is_own = |fill: &&Fill| matches!(&fill.source, Source::Argument(name) if name == argument);
     let fill = tool.plan.main.route.fills.iter().find(is_own);
     let by_wire_name = fill.and_then(|fill| looks_like(fill.place.to_string().rsplit('.').next()?));
-    match looks_like(argument).or(by_wire_name).or(is_url.then_some(Kind::Url)) {
-        Some(Kind::Identity) if tool.plan.main.output.keep_if.is_none() => {
+    match looks_like(argument).or(by_wire_name).or(is_url.then_some(NameHint::Url)) {
+        Some(NameHint::Identity) if tool.plan.main.output.keep_if.is_none() => {
             let message = format!("the model chooses `{argument}`, which looks like a tenant or a user");
             findings.warn(Code::IdentityArgument, at, message, "`bind` it to the caller, or check it in a rule");
         }
-        Some(Kind::Credential) => {
+        Some(NameHint::Credential) => {
             let message = format!("`{argument}` looks like a credential, which would pass through the model");
             findings.warn(Code::CredentialArgument, at, message, "use `upstream.auth`");
         }
-        Some(Kind::Url) if schema.pattern.is_none() => {
+        Some(NameHint::Url) if schema.pattern.is_none() => {
             let message = format!("the model chooses `{argument}`, which looks like a URL that the API may call");
             findings.warn(Code::UrlArgument, at, message, "narrow it with a `pattern`");
         }
@@ -80,13 +80,13 @@ fn check_deprecation(catalog: &Catalog, tool: &Tool, diagnostics: &mut Diagnosti
 
 /// What a name suggests that its value is.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum NameHint {
     Identity,
     Credential,
     Url,
 }
 
-pub fn looks_like(name: &str) -> Option<Kind> {
+pub fn looks_like(name: &str) -> Option<NameHint> {
     let name = snake_case(name);
     let words: Vec<_> = name.split('_').filter(|word| !["id", "ids", "uuid", "name", "x"].contains(word)).collect();
     match words[..] {
@@ -94,15 +94,15 @@ pub fn looks_like(name: &str) -> Option<Kind> {
         [
             ..,
             "password" | "passphrase" | "secret" | "token" | "credential" | "credentials" | "apikey" | "authorization",
-        ] => Some(Kind::Credential),
-        [.., "api" | "private" | "secret" | "access" | "app", "key"] => Some(Kind::Credential),
-        [.., "url" | "urls" | "uri" | "webhook" | "callback" | "endpoint" | "addr"] => Some(Kind::Url),
+        ] => Some(NameHint::Credential),
+        [.., "api" | "private" | "secret" | "access" | "app", "key"] => Some(NameHint::Credential),
+        [.., "url" | "urls" | "uri" | "webhook" | "callback" | "endpoint" | "addr"] => Some(NameHint::Url),
         [
             ..,
             "tenant" | "org" | "organization" | "organisation" | "account" | "workspace" | "user" | "username"
             | "owner" | "sudo",
-        ] => Some(Kind::Identity),
-        ["on", "behalf", "of"] | ["impersonate"] => Some(Kind::Identity),
+        ] => Some(NameHint::Identity),
+        ["on", "behalf", "of"] | ["impersonate"] => Some(NameHint::Identity),
         _ => None,
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use url::{Host, Url};
 
-use super::{Compiler, Kind, looks_like};
+use super::{Compiler, NameHint, looks_like};
 use crate::{
     contract::{Auth, BaseUrl, Location, Place, Rate, Upstream},
     net::is_confidential,
@@ -35,7 +35,7 @@ pub fn base_url(text: &str) -> Result<Url, (&'static str, &'static str)> {
 }
 
 pub fn is_secret(place: &Place) -> bool {
-    looks_like(&place.to_string()) == Some(Kind::Credential) || place.to_string().to_lowercase().ends_with("-key")
+    looks_like(&place.to_string()) == Some(NameHint::Credential) || place.to_string().to_lowercase().ends_with("-key")
 }
 
 /// Stands for a secret in a lock: enough to see that it changed.

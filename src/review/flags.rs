@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::{
-    compile::{Kind, looks_like, snake_case},
+    compile::{NameHint, looks_like, snake_case},
     spec::{Document, Entry, Operation, is_true, items, members},
     text::{one_line, shorten, without_variables},
 };
@@ -82,14 +82,14 @@ impl Flags {
             let last = name.rsplit('.').next().unwrap_or_default();
             let format = schema["format"].as_str().unwrap_or_default();
             let is_text = !["boolean", "integer", "number"].iter().any(|kind| schema["type"] == *kind);
-            let is_named_url = looks_like(last) == Some(Kind::Url) && !snake_case(last).ends_with("_id");
+            let is_named_url = looks_like(last) == Some(NameHint::Url) && !snake_case(last).ends_with("_id");
             if is_text && (is_named_url || format.starts_with("uri") || format == "url") {
                 self.raise("url_input", &format!("the input `{name}` looks like a URL"));
             }
             if format == "binary" || schema["type"] == "file" || schema.get("contentMediaType").is_some() {
                 self.raise("file_input", &format!("the input `{name}` is a file"));
             }
-            if is_text && (looks_like(last) == Some(Kind::Credential) || format == "password") {
+            if is_text && (looks_like(last) == Some(NameHint::Credential) || format == "password") {
                 self.raise("credential", &format!("the input `{name}` looks like a credential"));
             }
             let is_records = (name == "body" && !is_patch)

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// A document, with the files that it refers to bundled into it.
-pub struct Gathered {
+pub struct BundledDocument {
     pub bytes: Vec<u8>,
     /// Where the document really was, after any redirect.
     pub address: Url,
@@ -48,7 +48,7 @@ pub fn web_address(source: &str) -> Option<Url> {
     Url::parse(source).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
-pub async fn gather(source: &str, root: Option<&Path>, auth: Option<&Auth>) -> anyhow::Result<Gathered> {
+pub async fn gather(source: &str, root: Option<&Path>, auth: Option<&Auth>) -> anyhow::Result<BundledDocument> {
     let (origin, address, bytes) = match web_address(source) {
         Some(url) => {
             let fetcher = Fetcher::new(auth)?;
@@ -86,5 +86,5 @@ pub async fn gather(source: &str, root: Option<&Path>, auth: Option<&Auth>) -> a
     }
     let files = bundle.files();
     let bytes = bundle.finish().map_or(bytes, |whole| format!("{whole:#}\n").into());
-    Ok(Gathered { bytes, address, files, missing })
+    Ok(BundledDocument { bytes, address, files, missing })
 }

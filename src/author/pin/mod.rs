@@ -3,4 +3,4 @@
 mod fetch;
 mod gather;
 
-pub use self::gather::{Gathered, gather, web_address};
+pub use self::gather::{BundledDocument, gather, web_address};
