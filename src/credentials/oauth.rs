@@ -181,7 +181,10 @@ fn tokens(
 ) -> Result<Tokens, CredentialFault> {
     let answer = answer.map_err(|error| match error {
         RequestTokenError::ServerResponse(refusal) => {
-            let code = crate::text::shorten(refusal.error().as_ref(), 30);
+            // Anything but a plain code, such as `invalid_client`, may quote a secret too.
+            let code = refusal.error().as_ref();
+            let is_plain = code.len() <= 30 && code.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+            let code = if is_plain { code } else { "an error that is not standard" };
             CredentialFault::Missing(format!("the token endpoint refused: {code}"))
         }
         RequestTokenError::Request(error) => {

@@ -1,18 +1,16 @@
 //! Derives a live call's audit line from its journal, and hands it to the audit log, the metrics and the log.
 
-use std::time::Duration;
-
 use serde_json::Value;
 
 use super::{
     call::Call,
     conclude::must_conceal,
     incoming::Incoming,
-    journal::{Attempt, Progress},
+    journal::{Journal, Progress, milliseconds},
     shared::Shared,
 };
 use crate::{
-    contract::{Caller, ErrorCode, Failure, Reason, Success, Tool, new_id},
+    contract::{Caller, ErrorCode, Failure, Reason, Success, new_id},
     observe::{AUDIT_VERSION, Code, Decision, Event, Line, OutputCheck, Shadow, Traffic, Verdict, Who},
     text::shorten,
 };
@@ -38,9 +36,9 @@ pub fn record_end(call: &Call<'_>, outcome: Option<&Result<Success, Failure>>, s
     let failure = outcome.and_then(|outcome| outcome.as_ref().err());
     tracing::debug!(
         code = line.code.map(tracing::field::display),
-        why = failure.map(|failure| reason_for_log(call.tool, failure)),
+        why = failure.map(|failure| reason_for_log(call, failure)),
         replayed = line.replayed,
-        time = ?call.journal.started.elapsed(),
+        time_ms = line.duration_ms,
         "call ended"
     );
     let shared = &call.gateway.shared;
@@ -111,23 +109,20 @@ fn line_so_far<'c>(call: &'c Call<'_>) -> Line<'c> {
         replayed: journal.replay.is_some(),
         // Left out if an argument is masked, because the hash could be used to guess its value.
         request_digest: journal.request_digest.clone().filter(|_| journal.arguments.masked.is_empty()),
-        upstream: traffic(&journal.attempts),
+        upstream: traffic(journal),
         duration_ms: milliseconds(journal.started.elapsed()),
         ..Line::default()
     }
 }
 
-fn traffic(attempts: &[Attempt]) -> Option<Traffic> {
+fn traffic(journal: &Journal) -> Option<Traffic> {
+    let attempts = &journal.attempts;
     Some(Traffic {
         status: attempts.last()?.status,
         latency_ms: milliseconds(attempts.iter().map(|attempt| attempt.took).sum()),
         requests: attempts.len() as u32,
-        retries: attempts.iter().filter(|attempt| attempt.is_retry).count() as u32,
+        retries: journal.retries,
     })
-}
-
-fn milliseconds(duration: Duration) -> f64 {
-    duration.as_micros() as f64 / 1e3
 }
 
 fn count_omissions(success: &Success) -> OutputCheck {
@@ -142,14 +137,24 @@ fn is_denial(call: &Call<'_>, failure: &Failure) -> bool {
 }
 
 /// Why a call failed, with nothing that the client or the API wrote.
-fn reason_for_log(tool: &Tool, failure: &Failure) -> String {
+fn reason_for_log(call: &Call<'_>, failure: &Failure) -> String {
+    if let Some(cause) = &failure.for_log {
+        return cause.clone();
+    }
+    // Only the ledger denies a call that the rules have allowed. Its message gives away how much was spent.
+    if failure.code == ErrorCode::PolicyDenied
+        && call.journal.progress == Progress::Allowed
+        && call.tool.policy.spend.is_some()
+    {
+        return "the spending limit would be passed".into();
+    }
     if failure.code != ErrorCode::InvalidArguments {
-        return failure.for_log.clone().unwrap_or_else(|| failure.message.clone());
+        return failure.message.clone();
     }
     // That message may quote the arguments, so only the names that the tool declares are given.
     let problems = failure.details.get("arguments").and_then(Value::as_array).into_iter().flatten();
     let paths = problems.filter_map(|problem| problem["argument"].as_str());
     let names = paths.map(|path| path.split(['.', '[']).next().unwrap_or(path));
-    let known = Vec::from_iter(names.map(|name| if tool.takes(name) { name } else { "(unknown)" }));
+    let known = Vec::from_iter(names.map(|name| if call.tool.takes(name) { name } else { "(unknown)" }));
     format!("these arguments are not valid: {}", known.join(", "))
 }

@@ -68,7 +68,9 @@ fn check_rules(call: &Call<'_>, which: Rules) -> Result<(), Failure> {
         let kind =
             if call.tool.plan.reads_lookup(&rule.condition) { Rules::WithLookups } else { Rules::WithoutLookups };
         if kind == which && !call.facts.holds(&rule.condition)? {
-            tracing::debug!(rule = rule.condition.source(), "a rule does not hold");
+            if call.is_live() {
+                tracing::debug!(rule = rule.condition.source(), "a rule does not hold");
+            }
             return Err(denied(rule.otherwise.as_deref().unwrap_or("A rule of the server does not allow this call.")));
         }
     }

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::{
     call::{Call, Transport},
-    journal::Attempt,
+    journal::{Attempt, milliseconds},
     recording::request_digest,
     send::send,
 };
@@ -51,6 +51,7 @@ pub async fn exchange(call: &mut Call<'_>, step: &Step, request: &Request) -> Ex
             }
             tokio::time::sleep(wait).await;
             retries_made += 1;
+            call.journal.retries += 1;
             continue;
         }
         // An earlier try may have taken effect, whatever this one was told.
@@ -101,10 +102,17 @@ async fn attempt(
     });
     let is_lookup = !std::ptr::eq(step, &call.tool.plan.main);
     if call.is_live() {
-        tracing::debug!(step = step.name, operation = step.operation, status, time = ?took, is_retry, "step");
+        tracing::debug!(
+            step = step.name,
+            operation = step.operation,
+            status,
+            time_ms = milliseconds(took),
+            is_retry,
+            "step"
+        );
     }
     let ended = jiff::Timestamp::now();
-    call.journal.attempts.push(Attempt { is_lookup, is_retry, status, ended, took, has_failed: answer.is_err() });
+    call.journal.attempts.push(Attempt { is_lookup, status, ended, took, has_failed: answer.is_err() });
     answer.map_err(|failure| (failure, status))
 }
 

@@ -22,6 +22,8 @@ pub struct Journal {
     /// The digest of the main step's request, once it has been made.
     pub request_digest: Option<String>,
     pub attempts: SmallVec<[Attempt; 2]>,
+    /// Counted when each begins, so that one which is cancelled counts too.
+    pub retries: u32,
     pub progress: Progress,
     pub verdict: Option<Verdict>,
     pub confirmation: Option<Confirmation>,
@@ -34,7 +36,6 @@ pub struct Journal {
 /// One request to the API.
 pub struct Attempt {
     pub is_lookup: bool,
-    pub is_retry: bool,
     /// None if no answer came.
     pub status: Option<u16>,
     pub ended: Timestamp,
@@ -43,7 +44,7 @@ pub struct Attempt {
 }
 
 /// How far a call has come through its rules.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Progress {
     Begun,
     LookedUp,
@@ -63,6 +64,10 @@ pub struct Observation {
     pub at: Option<Timestamp>,
 }
 
+pub fn milliseconds(duration: Duration) -> f64 {
+    duration.as_micros() as f64 / 1e3
+}
+
 impl Journal {
     pub fn start() -> Self {
         Self {
@@ -72,6 +77,7 @@ impl Journal {
             arguments: Recordable::default(),
             request_digest: None,
             attempts: SmallVec::new(),
+            retries: 0,
             progress: Progress::Begun,
             verdict: None,
             confirmation: None,
@@ -93,13 +99,13 @@ impl Journal {
         if let Some(replay) = &self.replay {
             return replay.observed;
         }
-        let Some(last) = self.attempts.last() else { return Observation::default() };
-        if last.is_lookup && self.progress >= Progress::LookedUp {
-            return Observation::default();
-        }
+        let counts = |attempt: &&Attempt| !attempt.is_lookup || self.progress == Progress::Begun;
+        let mut latest_first = self.attempts.iter().rev().take_while(counts).peekable();
         // A paged call gives the items that it has, even if the request for a further page failed.
-        let status = if has_succeeded && last.has_failed { Some(200) } else { last.status };
-        Observation { status, at: status.and(last.ended.round(jiff::Unit::Second).ok()) }
+        let status =
+            latest_first.peek().and_then(|last| if has_succeeded && last.has_failed { Some(200) } else { last.status });
+        let answered = latest_first.find(|attempt| attempt.status.is_some());
+        Observation { status, at: answered.and_then(|attempt| attempt.ended.round(jiff::Unit::Second).ok()) }
     }
 
     pub fn meta(&self, tool: &Tool, observed: Observation) -> Meta {

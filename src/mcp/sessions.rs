@@ -9,6 +9,8 @@ use std::{
 
 use rmcp::transport::streamable_http_server::session::{SessionManager, local::LocalSessionManager};
 
+use crate::contract::{Caller, FieldPath, canonical};
+
 const MAX_SESSIONS: usize = 1_024;
 const IDLE: Duration = Duration::from_secs(1800);
 
@@ -20,6 +22,8 @@ pub struct Sessions {
 }
 
 struct Tenure {
+    /// The claims that the selection read when the session was opened, and who the caller is by them.
+    claims: Vec<FieldPath>,
     owner: String,
     last_used: Instant,
 }
@@ -32,19 +36,22 @@ impl Sessions {
     }
 
     /// If the session is the caller's, this also counts as a use of it.
-    pub fn belongs_to(&self, session: &str, caller: &str) -> bool {
+    pub fn belongs_to(&self, session: &str, caller: &Caller) -> bool {
         let mut tenures = self.tenures.lock().unwrap_or_else(PoisonError::into_inner);
-        let Some(tenure) = tenures.get_mut(session).filter(|tenure| tenure.owner == caller) else { return false };
+        let is_callers = |tenure: &&mut Tenure| tenure.owner == canonical(&caller.identity(&tenure.claims));
+        let Some(tenure) = tenures.get_mut(session).filter(is_callers) else { return false };
         tenure.last_used = Instant::now();
         true
     }
 
-    pub async fn opened(&self, session: &str, caller: &str) {
+    /// One subject may act for several tenants, and a session holds results. So it belongs to the `claims` too.
+    pub async fn opened(&self, session: &str, caller: &Caller, claims: Vec<FieldPath>) {
+        let owner = canonical(&caller.identity(&claims));
         let evicted = {
             let open = self.manager.sessions.read().await;
             let mut tenures = self.tenures.lock().unwrap_or_else(PoisonError::into_inner);
             tenures.retain(|id, _| open.contains_key(id.as_str()));
-            tenures.insert(session.into(), Tenure { owner: caller.into(), last_used: Instant::now() });
+            tenures.insert(session.into(), Tenure { claims, owner, last_used: Instant::now() });
             if tenures.len() > MAX_SESSIONS { evict_one(&mut tenures) } else { None }
         };
         if let Some(id) = evicted {

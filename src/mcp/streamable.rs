@@ -9,13 +9,14 @@ use axum::{
 };
 use futures::StreamExt;
 use http::{HeaderMap, StatusCode};
+use indexmap::IndexSet;
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
 };
 use tokio_util::sync::CancellationToken;
 
 use super::{direct, handler::Server, live::Live, numbers, sessions::Sessions};
-use crate::contract::{Caller, canonical};
+use crate::contract::{Caller, Tool};
 
 /// What stands behind `/mcp`.
 pub struct Endpoint {
@@ -44,7 +45,7 @@ impl Endpoint {
 
     pub async fn handle(&self, request: Request, caller: Arc<Caller>) -> Response {
         if let Some(session) = session_id(request.headers()) {
-            if !self.sessions.belongs_to(&session, &self.session_owner(&caller)) {
+            if !self.sessions.belongs_to(&session, &caller) {
                 return (StatusCode::NOT_FOUND, "Not Found: Session not found").into_response();
             }
             return self.pass_to_rmcp(request, caller).await;
@@ -55,7 +56,8 @@ impl Endpoint {
         };
         let response = self.pass_to_rmcp(request, caller.clone()).await;
         if let Some(session) = session_id(response.headers()) {
-            self.sessions.opened(&session, &self.session_owner(&caller)).await;
+            let claims = IndexSet::<_>::from_iter(self.live.served().tools().flat_map(Tool::scoping_claims));
+            self.sessions.opened(&session, &caller, Vec::from_iter(claims)).await;
         }
         response
     }
@@ -79,13 +81,6 @@ impl Endpoint {
             if opens_standing_stream { stopping.cancelled().await } else { std::future::pending().await }
         };
         response.map(|body| Body::from_stream(body.into_data_stream().take_until(end)))
-    }
-
-    /// One subject may act for several tenants, and a session holds results. So it belongs to the claims too.
-    fn session_owner(&self, caller: &Caller) -> String {
-        let served = self.live.served();
-        let claims = Vec::from_iter(served.gateways.iter().flat_map(|gateway| gateway.catalog.identity.clone()));
-        canonical(&caller.identity(&claims))
     }
 }
 

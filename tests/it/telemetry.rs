@@ -131,7 +131,7 @@ async fn debug_log_tells_each_step_and_each_refusal_and_nothing_that_was_said() 
 
     let [lookup, main, end] = lines_about(json!({"id": "said-by-me"})).await.try_into().unwrap();
     for (line, step) in [(lookup, "bed"), (main, "get_bed")] {
-        assert_contains(&line, &format!(r#"step="{step}" operation="GET /beds/{{id}}" status=200 time="#));
+        assert_contains(&line, &format!(r#"step="{step}" operation="GET /beds/{{id}}" status=200 time_ms="#));
     }
     assert_contains(&end, "call ended");
     assert_eq!(api.take().len(), 2);

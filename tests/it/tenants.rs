@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Agent, Api, Issuer, Project, Way, assert_contains, column, http_client};
+use crate::support::{Agent, Api, Issuer, Project, SELECTION, Way, assert_contains, column, eventually, http_client};
 
 async fn tenants(shop: &Api, way: Way) -> [Agent; 3] {
     let issuer = Issuer::start();
@@ -100,9 +100,14 @@ fn demo_shows_both_tenants() {
 #[tokio::test]
 async fn session_is_not_found_by_its_own_subject_under_another_tenant() {
     let (shop, issuer) = (Api::shop(), Issuer::start());
-    let server = issuer.server(&Project::shop(&shop), &[]).await;
+    let project = Project::shop(&shop);
+    let server = issuer.server(&project, &[]).await;
     let bearer = |tenant| format!("Bearer {}", issuer.token(json!({"sub": "ann", "tenant": tenant})));
     let session = server.open_session(&[("authorization", &bearer("acme"))]).await;
+    // A session outlives an edit of the claims that are read.
+    project.edit(SELECTION, "header.X-Tenant: caller.claims.tenant", "header.X-Tenant: caller.claims.org");
+    server.signal("HUP");
+    eventually("the reload", || server.log().contains("reloaded").then_some(())).await;
     for (tenant, status) in [("globex", 404), ("acme", 200)] {
         let stream = http_client().get(&server.url).header("accept", "text/event-stream");
         let stream = stream.header("mcp-session-id", &session).header("authorization", bearer(tenant));
