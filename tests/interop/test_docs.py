@@ -369,4 +369,5 @@ def test_the_error_codes_and_omissions_are_those_of_the_source():
     page = read("results")
     codes = variants("contract/failure.rs", "ErrorCode", "_")
     assert listed(section(page, "Errors")) - {"error.code"} == codes
-    assert listed(section(page, "Data")) - {"reason"} == variants("contract/envelope.rs", "Reason", "_")
+    reasons = variants("contract/envelope.rs", "Reason", "_")
+    assert listed(section(page, "Data")) - {"reason"} == reasons
