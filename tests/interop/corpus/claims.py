@@ -167,7 +167,14 @@ def _freed_by_argument(old, new, name):
 
 @check(rf"text given for `(.+)` is read in another way: {FREED}")
 def _freed_by_type(old, new, name):
-    return len(set(_takes(old, new, name, "a"))) == 2
+    """The argument itself, or some field at any depth in it, takes text under one document only."""
+    if len(set(_takes(old, new, name, "a"))) == 2:
+        return True
+    schemas = [tool.schema(name) or {} for tool in (old, new)]
+    fields = {field for schema in schemas for field in schema.get("properties", {})}
+    if any(isinstance(schema.get("additionalProperties"), dict) for schema in schemas):
+        fields.add("*")
+    return any(_freed_by_type(old, new, f"{name}.{field}") for field in sorted(fields))
 
 
 @check(r'`pattern` of `(.+)` is (new|gone)(?::|; it was) (".+")')
