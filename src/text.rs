@@ -40,6 +40,11 @@ pub fn escape_invisible(text: &str) -> String {
     regex::regex!(r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]").replace_all(text, escape).into()
 }
 
+/// A path template without the query or fragment that some documents write into it.
+pub fn without_query(template: &str) -> &str {
+    template.split(['?', '#']).next().unwrap_or_default()
+}
+
 /// A path template with `mark` in place of each variable.
 pub fn without_variables(path: &str, mark: &str) -> String {
     Vec::from_iter(path.split(['{', '}']).step_by(2)).join(mark)

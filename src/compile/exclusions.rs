@@ -4,7 +4,7 @@ use super::Compiler;
 use crate::{
     selection::{At, Code, Exclusion},
     spec::Entry,
-    text::fits,
+    text::{fits, without_query},
 };
 
 /// The first exclusion that covers the operation.
@@ -21,7 +21,7 @@ fn covers(pattern: &str, entry: &Entry<'_, '_>) -> bool {
     };
     (method == "*" || method.eq_ignore_ascii_case(&entry.method))
         && path.starts_with(['/', '*'])
-        && route_fits(&segments(path), &segments(entry.path.split(['?', '#']).next().unwrap_or_default()))
+        && route_fits(&segments(path), &segments(without_query(entry.path)))
 }
 
 /// What a variable is called makes no difference to the route.

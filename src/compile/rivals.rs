@@ -6,12 +6,12 @@ use super::Compiler;
 use crate::{
     contract::{Pattern, Rival},
     spec::Entry,
-    text::{fits, without_variables},
+    text::{fits, without_query, without_variables},
 };
 
 /// The path's segments in lower case, with `*` for their variables.
 fn patterns(path: &str) -> Vec<String> {
-    let segments = path.split(['?', '#']).next().unwrap_or_default().trim_matches('/').split('/');
+    let segments = without_query(path).trim_matches('/').split('/');
     segments.map(|segment| without_variables(segment, "*").to_lowercase()).collect()
 }
 

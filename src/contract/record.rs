@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Tool, canonical, lock::LockedTool};
-use crate::text::sha256;
+use super::{Tool, digest, lock::LockedTool};
 
 /// An object without the keys that say nothing.
 pub fn pruned(mut record: Value) -> Value {
@@ -17,7 +16,7 @@ pub fn pruned(mut record: Value) -> Value {
 impl Tool {
     /// Stored approvals and audit lines hold this, so it must never change for a selection that has not.
     pub fn hash(&self) -> &str {
-        self.hash.get_or_init(|| sha256(canonical(&self.record()).as_bytes())[..32].into())
+        self.hash.get_or_init(|| digest(&self.record()))
     }
 
     pub fn record(&self) -> Value {

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::{Check, FieldPath, Location, Place};
+use crate::text::without_query;
 
 /// The request of one step: its method and path, and what fills each place.
 #[derive(Debug)]
@@ -35,7 +36,7 @@ pub struct Pattern(Box<str>);
 
 impl Pattern {
     pub fn new(template: &str) -> Self {
-        let path = template.split(['?', '#']).next().unwrap_or_default().trim_matches('/');
+        let path = without_query(template).trim_matches('/');
         Self(crate::text::without_variables(path, "*").to_lowercase().into())
     }
 

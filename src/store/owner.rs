@@ -41,12 +41,13 @@ impl Owner {
     /// Every scope that may hold a record of this owner's. `own` is the set that a new record would be kept under.
     pub(super) async fn scopes(&self, connection: &mut AnyConnection, own: &[FieldPath]) -> sqlx::Result<Scopes> {
         let stored: Vec<String> = query_scalar("SELECT paths FROM strait_claim_sets").fetch_all(connection).await?;
-        let mut all = BTreeSet::from([self.scope(own)]);
+        let own = self.scope(own);
+        let mut all = BTreeSet::from([own.clone()]);
         for paths in &stored {
             let claims: ClaimSet = serde_json::from_str(paths).map_err(|error| sqlx::Error::Decode(error.into()))?;
             all.insert(self.scope(&claims));
         }
-        Ok(Scopes { own: self.scope(own), all })
+        Ok(Scopes { own, all })
     }
 }
 

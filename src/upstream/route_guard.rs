@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 
 use crate::{
     contract::{Location, Pattern, Place, Route},
-    text::fits,
+    text::{fits, without_query},
 };
 
 /// The place whose value leads elsewhere.
@@ -19,7 +19,7 @@ pub fn check(route: &Route, path: &str) -> Result<(), Detour> {
     if !route.template.contains('{') {
         return Ok(());
     }
-    let templates = route.template.split(['?', '#']).next().unwrap_or_default().trim_matches('/').split('/');
+    let templates = without_query(&route.template).trim_matches('/').split('/');
     let sent = Vec::from_iter(path.trim_matches('/').split('/').zip(templates).map(Sent::new));
     check_rivals(route, &sent)?;
     if route.method != http::Method::HEAD && sent.iter().all(Sent::has_one_reading) {

@@ -14,7 +14,7 @@ use crate::{
     contract::{Arguments, CLEAR_FIELDS, CURSOR, Catalog, IDEMPOTENCY_KEY, Pick, Step, Tool},
     gateway::Shared,
     review::tested::Tested,
-    text::{fits, without_variables},
+    text::{fits, without_query, without_variables},
     upstream::Request,
 };
 
@@ -152,7 +152,7 @@ pub fn is_strict(step: &Step) -> bool {
 }
 
 fn is_request_of(step: &Step, request: &Request) -> bool {
-    let template = step.route.template.split(['?', '#']).next().unwrap_or_default();
+    let template = without_query(&step.route.template);
     let pattern = format!("*{}", without_variables(template, "*"));
     let path = percent_encoding::percent_decode_str(request.url.path()).decode_utf8_lossy();
     request.method == step.route.method && fits(&pattern, &path)
