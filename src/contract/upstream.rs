@@ -25,7 +25,7 @@ pub struct Upstream {
 }
 
 /// PEM files, relative to the selection.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tls {
     /// Certificate authorities to trust, beside the system's.

@@ -13,6 +13,9 @@ use crate::{
     upstream::{Connection, Fault, Patience, Request, Response},
 };
 
+/// How often a request is sent again at once, if an HTTP/2 server turns it away unprocessed.
+const MAX_RESENDS: usize = 2;
+
 pub async fn send(call: &Call<'_>, step: &Step, request: &Request, connection: Connection) -> Result<Response, Fault> {
     let shared = &call.gateway.shared;
     let trace = shared.traces.start(&call.incoming.trace, SpanKind::Client, || {
@@ -24,7 +27,15 @@ pub async fn send(call: &Call<'_>, step: &Step, request: &Request, connection: C
         ];
         (step.operation.clone(), attributes)
     });
-    let sending = pin!(send_signed(call, step, traced(request, &trace), connection));
+    let sending = pin!(async {
+        let mut resends = 0;
+        loop {
+            match send_signed(call, step, traced(request, &trace), connection).await {
+                Err(Fault::Unprocessed(_)) if resends < MAX_RESENDS => resends += 1,
+                sent => return sent,
+            }
+        }
+    });
     let sent = shared.out_of_time.run_until_cancelled(sending).await.unwrap_or(Err(Fault::Timeout));
     shared.traces.end(&trace, || match &sent {
         Ok(response) => {

@@ -1,17 +1,19 @@
-//! Builds HTTP clients, and tells why a request failed.
+//! Builds the HTTP clients for all but the calls to the API, which `upstream` sends itself.
 
-use std::error::Error;
-
-use http::{HeaderValue, header::ACCEPT_ENCODING};
+use http::{HeaderValue, header};
 use url::{Host, Url};
+
+pub const USER_AGENT: HeaderValue = HeaderValue::from_static(concat!("strait/", env!("CARGO_PKG_VERSION")));
+/// What [`Download`](super::Download) can decode.
+pub const ACCEPT_ENCODING: HeaderValue = HeaderValue::from_static("gzip");
 
 pub fn client() -> reqwest::ClientBuilder {
     // A redirect could lead past the rules. reqwest retries only what an HTTP/2 server says it did not process.
     let builder = reqwest::Client::builder()
         .redirect(reqwest::redirect::Policy::none())
-        .default_headers([(ACCEPT_ENCODING, HeaderValue::from_static("gzip"))].into_iter().collect())
-        .user_agent(concat!("strait/", env!("CARGO_PKG_VERSION")));
-    match super::proxy::from_environment() {
+        .default_headers([(header::ACCEPT_ENCODING, ACCEPT_ENCODING)].into_iter().collect())
+        .user_agent(USER_AGENT);
+    match super::proxy::for_reqwest() {
         Some(proxy) => builder.proxy(proxy),
         None => builder,
     }
@@ -26,24 +28,6 @@ pub fn fresh_client() -> reqwest::ClientBuilder {
 /// For secrets and keys over plain HTTP, which must not leave loopback through a proxy.
 pub fn loopback_client() -> reqwest::ClientBuilder {
     fresh_client().no_proxy()
-}
-
-/// Whether the server surely got no request. Under TLS 1.3 it refuses a client's certificate after the handshake.
-pub fn is_unsent(error: &reqwest::Error) -> bool {
-    let is_refusal = |text: String| {
-        text.strip_prefix("received fatal alert: ")
-            .is_some_and(|alert| alert.contains("Certificate") || alert == "UnknownCA")
-    };
-    error.is_connect() || error.is_builder() || causes(error).any(is_refusal)
-}
-
-fn causes(error: &reqwest::Error) -> impl Iterator<Item = String> {
-    std::iter::successors(Some(error as &dyn Error), |error| (*error).source()).map(ToString::to_string)
-}
-
-/// An error with its causes, and without the URL, whose query may hold a key.
-pub fn cause(error: reqwest::Error) -> String {
-    Vec::from_iter(causes(&error.without_url()).collect::<indexmap::IndexSet<_>>()).join(": ")
 }
 
 /// Whether nobody on the way can read or change a request to this URL.

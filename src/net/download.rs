@@ -1,12 +1,14 @@
 //! Reads the body of an answer, within a limit on its size.
 
-use std::io::Read;
+use std::{error::Error, io::Read};
 
 use bytes::{Bytes, BytesMut};
 use flate2::read::MultiGzDecoder;
 use http::header::CONTENT_ENCODING;
+use http_body_util::BodyExt;
+use hyper::body::Body;
 
-use super::client::cause;
+use super::failure::causes;
 
 /// Why a body could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -18,22 +20,23 @@ pub enum Unread {
 }
 
 /// A body that is arriving.
-pub struct Download {
-    pub response: reqwest::Response,
+pub struct Download<B> {
+    pub response: http::Response<B>,
     arrived: BytesMut,
     /// It holds both before and after decompression.
     limit: usize,
 }
 
-impl Download {
-    pub fn new(response: reqwest::Response, limit: usize) -> Self {
+impl<B: Body<Data = Bytes, Error: Error + 'static> + Unpin> Download<B> {
+    pub fn new(response: http::Response<B>, limit: usize) -> Self {
         Self { response, arrived: BytesMut::new(), limit }
     }
 
     /// Waits for more of the body, and gives its size so far, or none at its end. Dropping the wait loses nothing.
     pub async fn advance(&mut self) -> Result<Option<usize>, Unread> {
-        let chunk = self.response.chunk().await.map_err(|error| Unread::Broken(cause(error)))?;
-        let Some(chunk) = chunk else { return Ok(None) };
+        let Some(frame) = self.response.body_mut().frame().await else { return Ok(None) };
+        // A frame with no data holds trailers.
+        let chunk = frame.map_err(|error| Unread::Broken(causes(&error)))?.into_data().unwrap_or_default();
         if self.arrived.len() + chunk.len() > self.limit {
             return Err(Unread::TooLarge(self.limit));
         }
@@ -67,7 +70,7 @@ impl Download {
         body
     }
 
-    /// reqwest's own decoding knows only one spelling, and cannot give a part of a body.
+    /// tower-http's decoding knows only one spelling, and cannot give a part of a body.
     fn is_gzip(&self) -> bool {
         let encoding = self.response.headers().get(CONTENT_ENCODING).and_then(|value| value.to_str().ok());
         encoding.is_some_and(|encoding| {
@@ -84,5 +87,5 @@ impl Download {
 
 /// The answer of an authorization server.
 pub async fn read_small(response: reqwest::Response) -> Result<Bytes, String> {
-    Download::new(response, 1 << 20).finish().await.map_err(|why| why.to_string())
+    Download::new(response.into(), 1 << 20).finish().await.map_err(|why| why.to_string())
 }

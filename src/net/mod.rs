@@ -2,6 +2,7 @@
 
 mod client;
 mod download;
+mod failure;
 pub mod proxy;
 
-pub use self::{client::*, download::*};
+pub use self::{client::*, download::*, failure::*};

@@ -1,35 +1,85 @@
 //! Decides which requests go through a proxy.
 //!
-//! reqwest reads `NO_PROXY` more narrowly than curl: its `*` matches no IP address, for one. A request that was meant
+//! hyper reads `NO_PROXY` more narrowly than curl: its `*` matches no IP address, for one. A request that was meant
 //! to go direct would then take its token to the proxy, so the list is read here.
 
 use std::net::IpAddr;
 
+use http::{HeaderValue, Uri, uri::Scheme};
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use ipnet::IpNet;
 use url::{Host, Url};
 
-/// The proxy rules of the environment. None if there is nothing to correct, which leaves the system's settings in force.
-pub fn from_environment() -> Option<reqwest::Proxy> {
-    let lists = ["NO_PROXY", "no_proxy"].map(|name| std::env::var(name).unwrap_or_default());
-    let exemptions = Exemption::list(&lists.join(","));
-    let for_all = variable("ALL_PROXY");
-    let for_http = variable("HTTP_PROXY").or(for_all.clone());
-    let for_https = variable("HTTPS_PROXY").or(for_all);
+/// The proxy variables.
+struct Variables {
+    exemptions: Vec<Exemption>,
+    for_http: Option<String>,
+    for_https: Option<String>,
+}
 
-    let names_a_proxy = for_http.is_some() || for_https.is_some();
-    let exempts_all = exemptions.contains(&Exemption { hosts: Hosts::All, port: None });
-    if exemptions.is_empty() || !(names_a_proxy || exempts_all) {
-        return None;
+impl Variables {
+    /// None if there is nothing to correct, which leaves the system's settings in force.
+    fn read() -> Option<Self> {
+        let lists = ["NO_PROXY", "no_proxy"].map(|name| std::env::var(name).unwrap_or_default());
+        let exemptions = Exemption::list(&lists.join(","));
+        let for_all = variable("ALL_PROXY");
+        let for_http = variable("HTTP_PROXY").or(for_all.clone());
+        let for_https = variable("HTTPS_PROXY").or(for_all);
+
+        let names_a_proxy = for_http.is_some() || for_https.is_some();
+        let exempts_all = exemptions.contains(&Exemption { hosts: Hosts::All, port: None });
+        (!exemptions.is_empty() && (names_a_proxy || exempts_all)).then_some(Self { exemptions, for_http, for_https })
     }
+}
+
+/// The rules for a reqwest client, unless its own are right.
+pub fn for_reqwest() -> Option<reqwest::Proxy> {
+    let Variables { exemptions, for_http, for_https } = Variables::read()?;
     Some(reqwest::Proxy::custom(move |url| {
-        if exemptions.iter().any(|exemption| exemption.covers(url)) {
-            None
-        } else if url.scheme() == "https" {
-            for_https.clone()
-        } else {
-            for_http.clone()
-        }
+        let proxy = if url.scheme() == "https" { &for_https } else { &for_http };
+        proxy.clone().filter(|_| !is_exempt(&exemptions, url))
     }))
+}
+
+/// The same rules, for a hyper client.
+pub struct Proxies {
+    by_scheme: Matcher,
+    exemptions: Vec<Exemption>,
+}
+
+impl Proxies {
+    pub fn none() -> Self {
+        Self { by_scheme: Matcher::builder().build(), exemptions: Vec::new() }
+    }
+
+    pub fn from_environment() -> Self {
+        let Some(Variables { exemptions, for_http, for_https }) = Variables::read() else {
+            return Self { by_scheme: Matcher::from_system(), ..Self::none() };
+        };
+        Self { by_scheme: Matcher::builder().http(escaped(for_http)).https(escaped(for_https)).build(), exemptions }
+    }
+
+    /// None for a request that goes direct.
+    pub fn for_uri(&self, uri: &Uri) -> Option<Intercept> {
+        let goes_direct = || Url::parse(&uri.to_string()).is_ok_and(|url| is_exempt(&self.exemptions, &url));
+        self.by_scheme.intercept(uri).filter(|_| !goes_direct())
+    }
+
+    /// The `Proxy-Authorization` of a request. One over TLS has none: it is the API that reads its headers.
+    pub fn password_for(&self, uri: &Uri) -> Option<HeaderValue> {
+        if uri.scheme() == Some(&Scheme::HTTP) { self.for_uri(uri)?.basic_auth().cloned() } else { None }
+    }
+}
+
+/// A proxy's address as hyper reads it, though its password may have been typed with an `@` or a space.
+fn escaped(proxy: Option<String>) -> String {
+    let typed = proxy.unwrap_or_default();
+    let with_scheme = if typed.contains("://") { typed } else { format!("http://{typed}") };
+    Url::parse(&with_scheme).map(String::from).unwrap_or_default()
+}
+
+fn is_exempt(exemptions: &[Exemption], url: &Url) -> bool {
+    exemptions.iter().any(|exemption| exemption.covers(url))
 }
 
 /// A variable in upper case, or else in lower case.
@@ -130,8 +180,7 @@ mod tests {
             ("shop.example:443", "http://shop.example", false),
             (" , .", "http://shop.example", false),
         ] {
-            let is_covered = Exemption::list(list).iter().any(|exemption| exemption.covers(&url.parse().unwrap()));
-            assert_eq!(is_covered, is_direct, "{list} and {url}");
+            assert_eq!(is_exempt(&Exemption::list(list), &url.parse().unwrap()), is_direct, "{list} and {url}");
         }
     }
 }

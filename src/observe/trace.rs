@@ -58,7 +58,7 @@ impl Traces {
             "traces go out as http/protobuf only; set OTEL_EXPORTER_OTLP_PROTOCOL to that, and use the collector's HTTP port"
         );
         let mut exporter = opentelemetry_otlp::SpanExporter::builder().with_http();
-        if let Some(proxy) = crate::net::proxy::from_environment() {
+        if let Some(proxy) = crate::net::proxy::for_reqwest() {
             let timeout = setting("TIMEOUT").and_then(|millis| millis.parse().ok()).map(Duration::from_millis);
             exporter = exporter.with_http_client(export_client(proxy, timeout)?);
         }

@@ -56,7 +56,7 @@ pub fn of_fault(fault: Fault, is_write: bool) -> Failure {
     let unreachable = || Failure::new(ErrorCode::UpstreamUnavailable, "The API could not be reached. Try again later.");
     match fault {
         Fault::Credential(cause) => Failure::new(ErrorCode::Unauthenticated, NO_CREDENTIAL).because(cause),
-        Fault::NotSent(cause) => unreachable().because(cause),
+        Fault::NotSent(cause) | Fault::Unprocessed(cause) => unreachable().because(cause),
         Fault::Certificate(advice) => {
             let message = format!("Nothing was sent. Tell the server's operator that {advice}.");
             Failure { retryable: false, ..Failure::new(ErrorCode::UpstreamUnavailable, message).because(advice) }

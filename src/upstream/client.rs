@@ -1,16 +1,26 @@
 //! Sends a request and reads its answer, within a deadline and a size.
 
-use std::{pin::pin, sync::OnceLock};
+use std::{
+    pin::pin,
+    sync::{Arc, OnceLock},
+};
 
 use bytes::Bytes;
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
+use http_body_util::Full;
+use hyper::body::{Body, Incoming};
+use hyper_util::{
+    client::legacy::{Client, ResponseFuture},
+    rt::{TokioExecutor, TokioTimer},
+};
 use secrecy::ExposeSecret;
 use tokio::time::Instant;
+use url::Url;
 
-use super::{request::Request, retry::Retries, stream, tls};
+use super::{connector::Connector, fault::Fault, request::Request, retry::Retries, stream, tls::Trust};
 use crate::{
     contract::{Catalog, Secrets, Tls, Upstream, is_json},
-    net::{self, Download, Unread, cause},
+    net::{self, Download, Unread, cause, proxy::Proxies},
 };
 
 /// The API's answer, of any status.
@@ -23,28 +33,6 @@ pub struct Response {
     pub is_unfinished: bool,
     /// The secrets that the request carried, and that the API may echo.
     pub secrets: Secrets,
-}
-
-/// Why there is no answer. The texts are for the log.
-#[derive(Debug, Clone, thiserror::Error)]
-pub enum Fault {
-    /// Strait has no credential to send.
-    #[error("{0}")]
-    Credential(String),
-    /// Nothing reached the API.
-    #[error("{0}")]
-    NotSent(String),
-    /// A certificate stopped the request. The text says what to do, and is for the model too.
-    #[error("{0}")]
-    Certificate(String),
-    /// The request may have reached the API.
-    #[error("{0}")]
-    Lost(String),
-    #[error("no answer in time")]
-    Timeout,
-    /// The status, and the limit that the body passed.
-    #[error("the answer is larger than {1} bytes")]
-    TooLarge(StatusCode, usize),
 }
 
 /// How long a request may take.
@@ -67,86 +55,80 @@ pub enum Connection {
 }
 
 /// The HTTP clients and the retry budget for one selection's API.
+///
+/// Calls use hyper's client. reqwest adds a layer for redirects and one for retries to it, which Strait must turn off, and
+/// which still parse and copy each request.
 pub struct Api {
     upstream: Upstream,
-    uses_tls: bool,
-    /// Each client is built on first use: reading the system's certificates takes longer than all the rest of a start.
-    pooled: OnceLock<Result<reqwest::Client, String>>,
-    /// Token requests take this one too: a refresh token that rotates cannot be sent twice.
-    fresh: OnceLock<Result<reqwest::Client, String>>,
+    trust: Arc<Trust>,
+    proxies: Arc<Proxies>,
+    pooled: Client<Connector, Full<Bytes>>,
+    fresh: Client<Connector, Full<Bytes>>,
     /// For a redirect to another host, which never gets the client certificate.
-    anonymous: OnceLock<Result<reqwest::Client, String>>,
-    /// For a token endpoint on loopback.
-    loopback: OnceLock<Result<reqwest::Client, String>>,
+    anonymous: Client<Connector, Full<Bytes>>,
+    /// These two are for a token endpoint, and are built on first use.
+    secure_tokens: OnceLock<Result<reqwest::Client, String>>,
+    loopback_tokens: OnceLock<Result<reqwest::Client, String>>,
     pub retries: Retries,
 }
 
 impl Api {
     pub fn new(catalog: &Catalog) -> Self {
-        let uses_tls = catalog.urls().flatten().any(|url| url.scheme() == "https")
-            || catalog.upstream.auth.iter().any(|auth| auth.token_url().is_some())
-            || catalog.tools.values().any(|tool| !tool.plan.main.redirects.is_empty());
-        Self {
-            upstream: catalog.upstream.clone(),
-            uses_tls,
-            pooled: OnceLock::new(),
-            fresh: OnceLock::new(),
-            anonymous: OnceLock::new(),
-            loopback: OnceLock::new(),
-            retries: Retries::new(catalog.upstream.retries),
-        }
-    }
-
-    pub fn check_tls(&self) -> Result<(), String> {
-        if self.upstream.tls.is_some() {
-            // Both read the files of `upstream.tls` now, so that they cannot differ later.
-            self.pooled_client()?;
-            self.fresh_client()?;
-        }
-        Ok(())
-    }
-
-    fn pooled_client(&self) -> Result<&reqwest::Client, String> {
-        self.pooled.get_or_init(|| self.build(net::client(), self.upstream.tls.as_ref())).as_ref().map_err(Clone::clone)
-    }
-
-    fn fresh_client(&self) -> Result<&reqwest::Client, String> {
-        self.fresh
-            .get_or_init(|| self.build(net::fresh_client(), self.upstream.tls.as_ref()))
-            .as_ref()
-            .map_err(Clone::clone)
-    }
-
-    fn anonymous_client(&self) -> Result<&reqwest::Client, String> {
-        let tls = self.upstream.tls.as_ref().map(|tls| Tls { ca: tls.ca.clone(), certificate: None, key: None });
-        self.anonymous.get_or_init(|| self.build(net::fresh_client(), tls.as_ref())).as_ref().map_err(Clone::clone)
-    }
-
-    fn build(&self, builder: reqwest::ClientBuilder, tls: Option<&Tls>) -> Result<reqwest::Client, String> {
-        // Half the deadline, so that a host that never answers is known not to have got the request.
-        let builder = builder.connect_timeout(self.upstream.timeout / 2);
-        let builder = if self.upstream.direct { builder.no_proxy() } else { builder };
-        let builder = match tls {
-            Some(tls) => builder.tls_backend_preconfigured(tls::config(tls)?),
-            None if self.uses_tls => builder,
-            None => builder.tls_certs_only([]),
+        let upstream = &catalog.upstream;
+        let files = upstream.tls.clone().unwrap_or_default();
+        let without_identity = Arc::new(Trust::new(Tls { ca: files.ca.clone(), ..Tls::default() }));
+        let trust = Arc::new(Trust::new(files));
+        let proxies = Arc::new(if upstream.direct { Proxies::none() } else { Proxies::from_environment() });
+        let client = |trust: &Arc<Trust>, most_idle: usize| {
+            // Half the deadline, so that a host that never answers is known not to have got the request.
+            let connector = Connector::new(trust.clone(), proxies.clone(), upstream.timeout / 2);
+            let mut builder = Client::builder(TokioExecutor::new());
+            builder.timer(TokioTimer::new()).pool_timer(TokioTimer::new()).pool_max_idle_per_host(most_idle);
+            builder.build(connector)
         };
-        builder.build().map_err(cause)
+        Self {
+            upstream: upstream.clone(),
+            pooled: client(&trust, usize::MAX),
+            fresh: client(&trust, 0),
+            anonymous: client(&without_identity, 0),
+            trust,
+            proxies,
+            secure_tokens: OnceLock::new(),
+            loopback_tokens: OnceLock::new(),
+            retries: Retries::new(upstream.retries),
+        }
+    }
+
+    /// Reads the files of `upstream.tls` now, so that they cannot differ later.
+    pub fn check_tls(&self) -> Result<(), String> {
+        if self.upstream.tls.is_some() { self.trust.config().map(drop) } else { Ok(()) }
     }
 
     /// The client for an OAuth token endpoint. One that takes plain HTTP is on loopback.
+    ///
+    /// Neither keeps a connection: a refresh token that rotates cannot be sent twice.
     pub fn token_client(&self, token_url: &str) -> Result<reqwest::Client, String> {
-        if url::Url::parse(token_url).is_ok_and(|url| url.scheme() == "http") {
-            self.loopback.get_or_init(|| net::loopback_client().tls_certs_only([]).build().map_err(cause)).clone()
-        } else {
-            self.fresh_client().cloned()
+        if Url::parse(token_url).is_ok_and(|url| url.scheme() == "http") {
+            let build = || net::loopback_client().tls_certs_only([]).build().map_err(cause);
+            return self.loopback_tokens.get_or_init(build).clone();
         }
+        let build = || {
+            let builder = net::fresh_client().connect_timeout(self.upstream.timeout / 2);
+            let builder = if self.upstream.direct { builder.no_proxy() } else { builder };
+            builder.tls_backend_preconfigured(Arc::unwrap_or_clone(self.trust.config()?)).build().map_err(cause)
+        };
+        self.secure_tokens.get_or_init(build).clone()
     }
 
     /// A `HEAD` with no credential. Any answer shows that the handshake works.
-    pub async fn greet(&self, url: &url::Url) -> Result<(), String> {
-        match self.fresh_client()?.head(url.clone()).send().await {
-            Err(error) if net::is_unsent(&error) => Err(self.fault(error).to_string()),
+    pub async fn greet(&self, url: &Url) -> Result<(), Fault> {
+        let request = Request { method: Method::HEAD, url: url.clone(), headers: HeaderMap::new(), body: None };
+        match self
+            .start(request, Connection::Fresh)?
+            .await
+            .map_err(|error| Fault::of(&error, self.upstream.tls.as_ref()))
+        {
+            Err(unsent @ (Fault::NotSent(_) | Fault::Certificate(_))) => Err(unsent),
             _ => Ok(()),
         }
     }
@@ -170,34 +152,43 @@ impl Api {
         if Instant::now() >= patience.deadline {
             return Err(Fault::NotSent("no time was left to send the request".into()));
         }
-        let client = match connection {
-            Connection::Pooled => self.pooled_client(),
-            Connection::Fresh => self.fresh_client(),
-            Connection::Anonymous => self.anonymous_client(),
-        };
-        let mut outgoing = reqwest::Request::new(request.method, request.url);
-        *outgoing.headers_mut() = request.headers;
-        *outgoing.body_mut() = request.body.map(Into::into);
-        let client = client.map_err(Fault::NotSent)?;
+        let sending = self.start(request, connection)?;
         let exchange = pin!(async {
-            let response = client.execute(outgoing).await.map_err(|error| self.fault(error))?;
-            receive(Download::new(response, self.upstream.max_response_bytes), secrets, patience).await
+            let response = sending.await.map_err(|error| Fault::of(&error, self.upstream.tls.as_ref()))?;
+            receive(response, self.upstream.max_response_bytes, secrets, patience).await
         });
         tokio::time::timeout_at(patience.deadline, exchange).await.map_err(|_| Fault::Timeout)?
     }
 
-    fn fault(&self, error: reqwest::Error) -> Fault {
-        match tls::advice(&error, self.upstream.tls.as_ref()) {
-            _ if !net::is_unsent(&error) => Fault::Lost(cause(error)),
-            Some(advice) => Fault::Certificate(advice),
-            None => Fault::NotSent(cause(error)),
+    fn start(&self, request: Request, connection: Connection) -> Result<ResponseFuture, Fault> {
+        let Request { method, url, mut headers, body } = request;
+        let uri = Uri::try_from(String::from(url)).map_err(|cause| Fault::NotSent(cause.to_string()))?;
+        headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("*/*"));
+        headers.entry(header::ACCEPT_ENCODING).or_insert(net::ACCEPT_ENCODING);
+        headers.entry(header::USER_AGENT).or_insert(net::USER_AGENT);
+        if let Some(password) = self.proxies.password_for(&uri) {
+            headers.entry(header::PROXY_AUTHORIZATION).or_insert(password);
         }
+        let mut outgoing = http::Request::new(Full::new(body.unwrap_or_default()));
+        (*outgoing.method_mut(), *outgoing.uri_mut(), *outgoing.headers_mut()) = (method, uri, headers);
+        let client = match connection {
+            Connection::Pooled => &self.pooled,
+            Connection::Fresh => &self.fresh,
+            Connection::Anonymous => &self.anonymous,
+        };
+        Ok(client.request(outgoing))
     }
 }
 
-async fn receive(mut download: Download, secrets: Secrets, patience: Patience) -> Result<Response, Fault> {
-    let status = download.response.status();
-    let may_be_a_stream = status.is_success() && download.response.content_length().is_none();
+async fn receive(
+    response: http::Response<Incoming>,
+    limit: usize,
+    secrets: Secrets,
+    patience: Patience,
+) -> Result<Response, Fault> {
+    let status = response.status();
+    let may_be_a_stream = status.is_success() && response.body().size_hint().exact().is_none();
+    let mut download = Download::new(response, limit);
     let (body, is_unfinished) = match patience.for_a_stream.filter(|_| may_be_a_stream) {
         None => (download.finish().await, false),
         Some(time) => match Box::pin(tokio::time::timeout_at(time, download.finish())).await {
@@ -215,7 +206,7 @@ async fn receive(mut download: Download, secrets: Secrets, patience: Patience) -
     Ok(Response { status, headers: std::mem::take(download.response.headers_mut()), body, is_unfinished, secrets })
 }
 
-fn start_of_stream(download: &Download) -> Option<Bytes> {
-    let media_type = download.response.headers().get(http::header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+fn start_of_stream(download: &Download<Incoming>) -> Option<Bytes> {
+    let media_type = download.response.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
     stream::usable_part(&download.so_far(), media_type.is_some_and(is_json)).map(Bytes::copy_from_slice)
 }

@@ -2,6 +2,8 @@
 
 mod body;
 mod client;
+mod connector;
+mod fault;
 mod next_link;
 mod parameters;
 mod request;
@@ -12,4 +14,4 @@ mod style;
 mod template;
 mod tls;
 
-pub use self::{client::*, next_link::NextLink, request::*, retry::*, style::Unsendable};
+pub use self::{client::*, fault::Fault, next_link::NextLink, request::*, retry::*, style::Unsendable};

@@ -1,6 +1,10 @@
 //! `upstream.tls`: whom Strait trusts, how it identifies itself, and what to do when a handshake fails.
 
-use std::{error::Error, path::Path, sync::Arc};
+use std::{
+    error::Error,
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 use rustls::{
     AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, SignatureScheme,
@@ -8,13 +12,31 @@ use rustls::{
     pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
 };
 
-use crate::contract::Tls;
+use crate::{contract::Tls, net};
 
-pub fn config(tls: &Tls) -> Result<ClientConfig, String> {
+/// The settings of TLS. They are read when first needed: the system's certificates take longer than all the rest of a start.
+pub struct Trust {
+    files: Tls,
+    config: OnceLock<Result<Arc<ClientConfig>, String>>,
+}
+
+impl Trust {
+    pub fn new(files: Tls) -> Self {
+        Self { files, config: OnceLock::new() }
+    }
+
+    pub fn config(&self) -> Result<Arc<ClientConfig>, String> {
+        self.config.get_or_init(|| config(&self.files).map(Arc::new)).clone()
+    }
+}
+
+fn config(tls: &Tls) -> Result<ClientConfig, String> {
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let named = tls.ca.as_deref().map(certificates).transpose()?.unwrap_or_default();
-    let system = rustls_platform_verifier::Verifier::new_with_extra_roots(named.clone(), provider.clone())
-        .map_err(|error| format!("the certificates of `upstream.tls.ca` cannot be used: {error}"))?;
+    let system =
+        rustls_platform_verifier::Verifier::new_with_extra_roots(named.clone(), provider.clone()).map_err(|error| {
+            format!("the system's certificates, or those of `upstream.tls.ca`, cannot be used: {error}")
+        })?;
     let builder = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .map_err(|error| error.to_string())?
@@ -125,12 +147,12 @@ fn has_name(certificate: &webpki::EndEntityCert<'_>, name: &ServerName<'_>) -> b
 }
 
 /// What an operator must do, if a request failed over a certificate. It names files without their folders.
-pub fn advice(error: &reqwest::Error, tls: Option<&Tls>) -> Option<String> {
+pub fn advice(error: &(dyn Error + 'static), tls: Option<&Tls>) -> Option<String> {
     let file = |path: &Path| path.file_name().unwrap_or_default().display().to_string();
     let (ca, own) =
         (tls.and_then(|tls| tls.ca.as_deref()).map(file), tls.and_then(|tls| tls.certificate.as_deref()).map(file));
     use {AlertDescription as Alert, CertificateError::*, rustls::Error::*};
-    Some(match (handshake_fault(error)?, ca, own) {
+    Some(match (net::cause_of_type::<rustls::Error>(error)?, ca, own) {
         (InvalidCertificate(NotValidForName | NotValidForNameContext { .. }), ..) => {
             "the API's certificate is for another host; put a name that it has in `upstream.url`, or make one for this host and name it in `upstream.tls.ca`".into()
         }
@@ -151,10 +173,4 @@ pub fn advice(error: &reqwest::Error, tls: Option<&Tls>) -> Option<String> {
         }
         _ => return None,
     })
-}
-
-fn handshake_fault<'e>(error: &'e (dyn Error + 'static)) -> Option<&'e rustls::Error> {
-    // The source of an I/O error is not what it wraps, but the source of that.
-    let wrapped = error.downcast_ref::<std::io::Error>().and_then(|io| Some(io.get_ref()? as &dyn Error));
-    error.downcast_ref().or_else(|| handshake_fault(wrapped.or(error.source())?))
 }

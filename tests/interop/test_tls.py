@@ -1,4 +1,4 @@
-"""Writes over HTTP/2 and mutual TLS: what surely was not sent is told from what may have been."""
+"""HTTP/2, mutual TLS and tunnels: what surely was not sent is told from what may have been."""
 
 import pytest
 
@@ -16,10 +16,10 @@ def api(strait):
 
 @pytest.fixture
 def agent_with(strait, notes_api, api):
-    def agent_with(tls: dict):
+    def agent_with(tls: dict, **upstream_keys):
         path = notes_api.select(strait)
         with strait.editing(path) as selection:
-            selection["upstream"] |= {"url": api.url, "tls": tls}
+            selection["upstream"] |= {"url": api.url, "tls": tls, **upstream_keys}
         return strait.agent(path)
 
     return agent_with
@@ -31,6 +31,45 @@ def test_only_a_stream_that_the_api_refused_is_sent_again(agent_with, api):
         assert agent.data("create_note", text="REFUSED_STREAM")["id"] == 2
         assert agent.error_code("create_note", text="INTERNAL_ERROR") == "outcome_unknown"
     assert api.texts() == ["plain", "REFUSED_STREAM", "REFUSED_STREAM", "INTERNAL_ERROR"]
+
+
+def test_a_write_that_is_refused_each_time_is_known_not_to_have_happened(agent_with, api):
+    with agent_with(TRUST | IDENTITY) as agent:
+        assert agent.error_code("create_note", text="ALWAYS_REFUSED") == "upstream_unavailable"
+    assert api.texts() == ["ALWAYS_REFUSED"] * 3
+
+
+def test_goaway_sends_again_only_what_the_api_did_not_take(agent_with, api):
+    with agent_with(TRUST | IDENTITY, retries=0) as agent:
+        assert agent.data("list_notes", tag="plain") == []
+        assert agent.data("list_notes", tag="GOAWAY_BEFORE") == []
+        assert agent.error_code("create_note", text="GOAWAY_AFTER") == "outcome_unknown"
+    assert api.texts() == ["plain", "GOAWAY_BEFORE", "GOAWAY_BEFORE", "GOAWAY_AFTER"]
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+@pytest.mark.parametrize(("password", "exempt"), [("p%40ss", ""), ("p@ss", "shop.example")])
+def test_a_proxy_gets_its_password_and_the_api_does_not(
+    strait, agent_with, api, scheme, password, exempt
+):
+    with secure.start_proxy(strait.folder, scheme) as proxy:
+        address = proxy.url.replace("://", f"://ann:{password}@")
+        strait.env |= {"HTTPS_PROXY": address, "NO_PROXY": exempt}
+        with agent_with(TRUST | IDENTITY) as agent:
+            assert agent.data("list_notes", tag="first") == []
+            assert agent.data("list_notes", tag="second") == []
+            assert agent.data("create_note", text="third")["id"] == 2
+        # The reads share a tunnel, and the write has its own.
+        assert proxy.texts() == [f"CONNECT {api.url.removeprefix('https://')}"] * 2
+    assert api.texts() == ["first", "second", "third"]
+
+
+def test_a_write_that_the_proxy_refuses_is_known_not_to_have_happened(strait, agent_with, api):
+    with secure.start_proxy(strait.folder, "http") as proxy:
+        strait.env |= {"HTTPS_PROXY": proxy.url.replace("://", "://ann:wrong@")}
+        with agent_with(TRUST | IDENTITY) as agent:
+            assert agent.error_code("create_note", text="plain") == "upstream_unavailable"
+    assert api.texts() == []
 
 
 def test_a_write_to_an_unknown_authority_is_known_not_to_have_happened(agent_with, api):

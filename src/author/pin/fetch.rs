@@ -114,7 +114,7 @@ impl Fetcher {
 async fn download(response: reqwest::Response) -> anyhow::Result<Vec<u8>> {
     let style = ProgressStyle::with_template("{spinner} downloading {bytes} ({bytes_per_sec})")?;
     let progress = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-    let mut download = Download::new(response, yaml::MAX_BYTES);
+    let mut download = Download::new(response.into(), yaml::MAX_BYTES);
     let reading = async {
         while let Some(size) = download.advance().await? {
             progress.set_position(size as u64);

@@ -59,7 +59,8 @@ async fn download(client: &reqwest::Client, url: &Url) -> Result<Value, &'static
     if response.status() != http::StatusCode::OK {
         return Err("must be given with status 200, and no redirect");
     }
-    let bytes = Download::new(response, MAX_BYTES).finish().await.map_err(|_| "is cut short, or larger than 16 kB")?;
+    let bytes =
+        Download::new(response.into(), MAX_BYTES).finish().await.map_err(|_| "is cut short, or larger than 16 kB")?;
     let document: Value = serde_json::from_slice(&bytes).map_err(|_| "is not JSON")?;
     if document["client_id"] != url.as_str() {
         return Err("does not have its own URL as its `client_id`");

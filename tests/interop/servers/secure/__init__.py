@@ -1,8 +1,8 @@
-"""The notes API behind HTTP/2 and mutual TLS, with an authority of its own."""
+"""The notes API behind HTTP/2 and mutual TLS, with an authority of its own, and a proxy."""
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
@@ -47,12 +47,21 @@ def write_certificates(folder: Path) -> None:
         (folder / f"{name}.key").write_bytes(secret)
 
 
-@contextmanager
-def start(folder: Path) -> Iterator[Secure]:
+def start(folder: Path) -> AbstractContextManager[Secure]:
     write_certificates(folder)
+    return _run("api.mjs", folder)
+
+
+def start_proxy(folder: Path, scheme: str) -> AbstractContextManager[Secure]:
+    """It has the certificate of the API that was started in `folder`."""
+    return _run("proxy.mjs", folder, scheme)
+
+
+@contextmanager
+def _run(script: str, *arguments: str | Path) -> Iterator[Secure]:
     with (
-        node_script(Path(__file__).with_name("api.mjs")) as (command, env),
-        process.server([*command, folder], env=env) as server,
+        node_script(Path(__file__).with_name(script)) as (command, env),
+        process.server([*command, *arguments], env=env) as server,
     ):
-        url = server.wait_for(lambda: re.search(r"https://\S+(?=\n)", server.log.read_text()))
+        url = server.wait_for(lambda: re.search(r"https?://\S+(?=\n)", server.log.read_text()))
         yield Secure(url.group(), server.log)
