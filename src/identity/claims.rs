@@ -10,6 +10,7 @@ use crate::{contract::Caller, credentials::CredentialFault};
 /// How far ahead of ours the issuer's clock may be. Expiry gets no such grace.
 pub const CLOCK_SKEW_SECONDS: u64 = 30;
 
+pub const INCOMPLETE: Refusal = Refusal::invalid("it needs a valid iss, aud, exp and sub");
 pub const EXPIRED: Refusal = Refusal::of("expired", "it has expired");
 pub const TOO_EARLY: Refusal = Refusal::of("not_yet_valid", "it is not valid yet");
 pub const OTHER_AUDIENCE: Refusal = Refusal::of("audience", "it is meant for another audience");

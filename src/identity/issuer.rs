@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
-use jsonwebtoken::{Header, Validation, errors::ErrorKind};
+use jsonwebtoken::Header;
 use serde_json::{Map, Value};
 
 use super::{
-    claims::{self, CLOCK_SKEW_SECONDS, EXPIRED, NOT_FOR_ACCESS, OTHER_AUDIENCE, OTHER_ISSUER, Refusal, TOO_EARLY},
+    claims::{self, EXPIRED, INCOMPLETE, NOT_FOR_ACCESS, OTHER_AUDIENCE, Refusal, TOO_EARLY},
     introspection::{Introspection, Registration},
     keys::{KeySet, Keys},
     verified::VerifiedToken,
@@ -17,7 +17,6 @@ use crate::contract::Caller;
 const MAX_TOKEN_BYTES: usize = 16_384;
 
 const NOT_A_JWT: Refusal = Refusal::invalid("it is not a signed JWT");
-const INCOMPLETE: Refusal = Refusal::invalid("it needs a valid iss, aud, exp and sub");
 
 /// Whose tokens are accepted, and for whom they must be meant.
 pub struct IssuerSettings {
@@ -112,25 +111,13 @@ impl Issuer {
 
     /// None if no key of the set made the signature.
     fn check(&self, token: &str, header: &Header, set: &KeySet) -> Option<Result<VerifiedToken, Refusal>> {
-        let mut validation = Validation::new(header.alg);
-        validation.set_issuer(&[&set.metadata.issuer]);
-        validation.set_audience(&self.token_audiences);
-        validation.set_required_spec_claims(&["iss", "aud", "exp", "sub"]);
-        validation.validate_nbf = true;
-        validation.leeway = CLOCK_SKEW_SECONDS;
-        for key in set.candidates(header) {
-            match jsonwebtoken::decode::<Map<String, Value>>(token, key, &validation) {
-                Ok(decoded) if self.may_be_an_id_token(header, &decoded.claims, set) => {
-                    return Some(Err(NOT_FOR_ACCESS));
-                }
-                Ok(decoded) => {
-                    return Some(read_claims(&set.metadata.issuer, token, &decoded.claims).ok_or(INCOMPLETE));
-                }
-                Err(error) if matches!(error.kind(), ErrorKind::InvalidSignature) => {}
-                Err(error) => return Some(Err(why_invalid(error.kind()))),
+        let checked = set.decode(token, header, &self.token_audiences)?;
+        Some(checked.and_then(|claims| {
+            if self.may_be_an_id_token(header, &claims, set) {
+                return Err(NOT_FOR_ACCESS);
             }
-        }
-        None
+            read_claims(&set.metadata.issuer, token, &claims).ok_or(INCOMPLETE)
+        }))
     }
 
     /// A `--token-audience` is often a client's ID, which that client's ID tokens name too.
@@ -140,16 +127,6 @@ impl Issuer {
         let can_ask = self.introspection.is_some() && set.metadata.introspection.is_some();
         let has_marks = ["nonce", "at_hash", "events"].iter().any(|name| claims.contains_key(*name));
         !says_access && !names_this_server && (has_marks || can_ask)
-    }
-}
-
-pub(super) fn why_invalid(error: &ErrorKind) -> Refusal {
-    match error {
-        ErrorKind::ExpiredSignature => EXPIRED,
-        ErrorKind::ImmatureSignature => TOO_EARLY,
-        ErrorKind::InvalidAudience => OTHER_AUDIENCE,
-        ErrorKind::InvalidIssuer => OTHER_ISSUER,
-        _ => INCOMPLETE,
     }
 }
 

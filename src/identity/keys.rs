@@ -3,13 +3,16 @@
 use std::{sync::Arc, time::Duration};
 
 use arc_swap::ArcSwapOption;
-use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header, jwk::Jwk};
+use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header, Validation, errors::ErrorKind, jwk::Jwk};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio::{sync::Mutex, time::Instant};
 use url::Url;
 
-use super::{claims, verified::VerifiedTokens};
+use super::{
+    claims::{self, CLOCK_SKEW_SECONDS, EXPIRED, INCOMPLETE, OTHER_AUDIENCE, OTHER_ISSUER, Refusal, TOO_EARLY},
+    verified::VerifiedTokens,
+};
 use crate::net::{self, cause};
 
 /// How soon a key that the issuer withdraws stops working.
@@ -44,7 +47,26 @@ pub struct KeySet {
 }
 
 impl KeySet {
-    pub fn candidates(&self, header: &Header) -> impl Iterator<Item = &DecodingKey> {
+    /// The claims of a token, or why they are not valid. None if no key of this set has signed it.
+    pub fn decode(
+        &self,
+        token: &str,
+        header: &Header,
+        audiences: &[String],
+    ) -> Option<Result<Map<String, Value>, Refusal>> {
+        let mut validation = Validation::new(header.alg);
+        validation.set_issuer(&[&self.metadata.issuer]);
+        validation.set_audience(audiences);
+        validation.set_required_spec_claims(&["iss", "aud", "exp", "sub"]);
+        validation.validate_nbf = true;
+        validation.leeway = CLOCK_SKEW_SECONDS;
+        self.candidates(header).find_map(|key| match jsonwebtoken::decode(token, key, &validation) {
+            Ok(decoded) => Some(Ok(decoded.claims)),
+            Err(error) => why_invalid(error.kind()).map(Err),
+        })
+    }
+
+    fn candidates(&self, header: &Header) -> impl Iterator<Item = &DecodingKey> {
         let fits = |(jwk, key): &&(Value, DecodingKey)| {
             key.family() == header.alg.family()
                 && header.kid.as_ref().is_none_or(|id| jwk["kid"] == **id)
@@ -52,6 +74,18 @@ impl KeySet {
         };
         self.keys.iter().filter(fits).map(|(_, key)| key)
     }
+}
+
+/// None if it is only that another key has signed the token.
+fn why_invalid(error: &ErrorKind) -> Option<Refusal> {
+    Some(match error {
+        ErrorKind::InvalidSignature => return None,
+        ErrorKind::ExpiredSignature => EXPIRED,
+        ErrorKind::ImmatureSignature => TOO_EARLY,
+        ErrorKind::InvalidAudience => OTHER_AUDIENCE,
+        ErrorKind::InvalidIssuer => OTHER_ISSUER,
+        _ => INCOMPLETE,
+    })
 }
 
 /// The issuer's current key set, fetched again when it is old or a token names an unknown key.

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use jsonwebtoken::{Validation, errors::ErrorKind};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
 
 use super::{
-    claims::{self, CLOCK_SKEW_SECONDS, Refusal},
-    issuer::{Issuer, of_unknown_algorithm, part, why_invalid},
+    claims::{self, Refusal},
+    issuer::{Issuer, of_unknown_algorithm, part},
     keys::{KeySet, Keys, Metadata},
 };
 use crate::{
@@ -147,23 +146,14 @@ impl OpenId {
         let unread = || of_unknown_algorithm(token).unwrap_or(Refusal::invalid("the ID token is not a signed JWT"));
         let header = jsonwebtoken::decode_header(token).map_err(|_| unread())?;
         let known = self.key_set().await?;
-        let mut validation = Validation::new(header.alg);
-        validation.set_issuer(&[&known.metadata.issuer]);
-        validation.set_audience(&[&self.client_id]);
-        validation.set_required_spec_claims(&["iss", "aud", "exp", "sub"]);
-        validation.leeway = CLOCK_SKEW_SECONDS;
-        let verdict = |set: &KeySet| {
-            let mut verdicts =
-                set.candidates(&header).map(|key| jsonwebtoken::decode::<Value>(token, key, &validation));
-            verdicts.find(|verdict| !matches!(verdict, Err(error) if *error.kind() == ErrorKind::InvalidSignature))
-        };
+        let verdict = |set: &KeySet| set.decode(token, &header, std::slice::from_ref(&self.client_id));
         let verdict = match verdict(&known) {
             None => verdict(&*self.keys.rotated(&known).await),
             found => found,
         };
         match verdict {
             Some(Ok(_)) => part(token, 1).ok_or_else(unread),
-            Some(Err(error)) => Err(why_invalid(error.kind())),
+            Some(Err(refusal)) => Err(refusal),
             None => Err(Refusal::invalid("no key of the issuer has signed the ID token")),
         }
     }
