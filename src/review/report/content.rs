@@ -111,7 +111,7 @@ impl Report {
             rate: json!(lock.rate),
             files: lock.files,
             groups: groups(&operations),
-            tools: catalog.tools.values().map(|tool| Sheet::new(tool, &operations)).collect(),
+            tools: Sheet::of_all(catalog, &operations),
             operations,
             warnings,
             tests: None,

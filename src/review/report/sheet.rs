@@ -1,11 +1,13 @@
 //! One tool, in the few lines that a reviewer needs.
 
+use std::collections::HashMap;
+
 use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    contract::{Allow, ConfirmRoute, DEFAULT_EXPIRY, Dialect, Risk, Tool},
+    contract::{Allow, Catalog, ConfirmRoute, DEFAULT_EXPIRY, Dialect, Risk, Tool},
     review::Accounted,
     spec::{items, members},
     text::shorten,
@@ -88,15 +90,25 @@ pub fn plain(value: &Value) -> String {
 }
 
 impl Sheet {
-    pub fn new(tool: &Tool, operations: &[Accounted]) -> Self {
-        let own = operations.iter().filter(|each| tool.plan.own_steps().any(|step| step.operation == each.operation));
+    pub fn of_all(catalog: &Catalog, operations: &[Accounted]) -> Vec<Self> {
+        let mut guesses = HashMap::new();
+        for each in operations {
+            let highest = guesses.entry(each.operation.as_str()).or_insert(each.guessed_risk);
+            *highest = each.guessed_risk.max(*highest);
+        }
+        catalog.tools.values().map(|tool| Self::new(tool, &guesses)).collect()
+    }
+
+    /// `guesses` has Strait's guess at the risk of each operation.
+    fn new(tool: &Tool, guesses: &HashMap<&str, Risk>) -> Self {
+        let guessed = tool.plan.own_steps().filter_map(|step| guesses.get(step.operation.as_str())).max();
         let definition = tool.definition(Dialect::Mcp);
         let void_rules = tool.policy.allow.iter().filter(|rule| tool.voids(rule));
         Self {
             name: tool.name.clone(),
             operation: tool.plan.label(),
             risk: tool.risk,
-            guessed_risk: own.map(|each| each.guessed_risk).max().filter(|guess| *guess > tool.risk),
+            guessed_risk: guessed.copied().filter(|guess| *guess > tool.risk),
             why: tool.why.clone(),
             description: tool.description.clone(),
             bytes: definition.to_string().len(),
