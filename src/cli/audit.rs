@@ -12,7 +12,7 @@ use serde_json::json;
 use super::{
     files::warn_of_damage,
     log,
-    output::{count, print, table},
+    output::{count, is_still_read, print, table},
     shell::Shell,
 };
 use crate::{
@@ -116,15 +116,12 @@ fn list(sources: &mut Sources, filter: &Filter, as_json: bool) -> anyhow::Result
     merge_by_time(sources, render, |text| {
         let has_heading = std::mem::take(&mut is_first) && !as_json;
         let heading = has_heading.then(|| row(["TIME", "WHO", "TOOL", "RESULT", "DETAIL"].map(String::from)) + "\n");
-        match writeln!(out, "{}{text}", heading.unwrap_or_default()) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
-            written => Ok(written.map(|()| true)?),
-        }
+        is_still_read(writeln!(out, "{}{text}", heading.unwrap_or_default()))
     })?;
     if is_first {
         log::plain("no line matches");
     }
-    out.flush().or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error.into()) })
+    is_still_read(out.flush()).map(drop)
 }
 
 /// The widths are fixed, as the rows are printed before all are known.

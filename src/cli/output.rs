@@ -1,12 +1,20 @@
 //! Standard output, and the tables and counts that commands print.
 
-use std::{fmt::Display, io::Write};
+use std::{
+    fmt::Display,
+    io::{self, Write},
+};
 
-/// Prints a line. A closed pipe, as in `strait ops | head`, is not an error.
+/// Prints a line.
 pub fn print(text: impl Display) -> anyhow::Result<()> {
-    match writeln!(std::io::stdout().lock(), "{text}") {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
+    is_still_read(writeln!(io::stdout().lock(), "{text}")).map(drop)
+}
+
+/// False after a write to a closed pipe, as in `strait ops | head`, which is not an error.
+pub fn is_still_read(written: io::Result<()>) -> anyhow::Result<bool> {
+    match written {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        written => Ok(written.map(|()| true)?),
     }
 }
 

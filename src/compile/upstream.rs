@@ -126,13 +126,13 @@ impl Compiler<'_, '_> {
     }
 
     fn check_personal_secrets(&mut self, at: &At) {
-        let has_labels = |auth: &&Auth| !auth.labels().is_empty();
+        let is_personal = |auth: &Auth| !auth.labels().is_empty();
         let fix = "write `{env: VARIABLE_NAME}` or `{file: path}`";
-        if self.selection.spec.auth.iter().any(|auth| has_labels(&auth)) {
+        if self.selection.spec.auth.iter().any(is_personal) {
             let message = "a document is not fetched with a person's own secret";
             self.diagnostics.add_key(Code::InvalidValue, &At::top("spec").key("auth"), message, fix);
         }
-        if self.selection.upstream.auth.iter().filter(has_labels).any(|auth| auth.oauth().is_some()) {
+        if self.selection.upstream.auth.iter().any(|auth| is_personal(auth) && auth.oauth().is_some()) {
             self.diagnostics.add_key(Code::InvalidValue, at, "a `client_secret` is the same for every person", fix);
         }
     }

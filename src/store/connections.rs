@@ -76,10 +76,10 @@ impl Store {
         self.database.change(key.statement(END).bind(leased).bind(renewed)).await
     }
 
-    /// Removes a connection that no longer works. False if another has taken its place.
-    pub async fn discard_connection(&self, key: &ConnectionKey, sealed: &str) -> sqlx::Result<bool> {
+    /// Removes a connection that no longer works, unless another has taken its place.
+    pub async fn discard_connection(&self, key: &ConnectionKey, sealed: &str) -> sqlx::Result<()> {
         const DISCARD: &str = "DELETE FROM strait_connections WHERE person = $1 AND api = $2 AND sealed = $3";
-        self.revocations.make(key.statement(DISCARD).bind(sealed)).await
+        self.revocations.make(key.statement(DISCARD).bind(sealed)).await.map(drop)
     }
 
     pub async fn revoke_connection(&self, key: &ConnectionKey) -> sqlx::Result<()> {
