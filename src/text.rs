@@ -8,10 +8,10 @@ pub const URL_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.')
 
 /// At most `limit` characters, ending in an ellipsis if any were cut.
 pub fn shorten(text: &str, limit: usize) -> String {
-    match text.chars().nth(limit) {
-        None => text.into(),
-        Some(_) => text.chars().take(limit.saturating_sub(1)).chain(['…']).collect(),
+    if text.len() <= limit || text.chars().nth(limit).is_none() {
+        return text.into();
     }
+    text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
 }
 
 /// The known name that `name` is most likely a typo of.

@@ -99,7 +99,7 @@ pub struct Meta {
 }
 
 pub fn new_id() -> String {
-    uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string()
+    uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().into()
 }
 
 impl Meta {

@@ -44,6 +44,7 @@ impl Secrets {
     }
 
     /// The name of the first thing found in the text. Secrets under `shortest` bytes do not count.
+    #[inline]
     pub fn find(&self, text: &str, shortest: usize) -> Option<&str> {
         if self.known(shortest).any(|secret| secret.len() <= text.len() && text.contains(secret)) {
             return Some("credential");

@@ -39,12 +39,15 @@ impl Types {
         match value {
             Value::Null => Self::NULL,
             Value::Bool(_) => Self::BOOLEAN,
-            Value::Number(number) if float(number).fract() == 0.0 => Self::INTEGER,
-            Value::Number(_) => Self::NUMBER,
+            Value::Number(number) => Self::of_number(number),
             Value::String(_) => Self::STRING,
             Value::Array(_) => Self::ARRAY,
             Value::Object(_) => Self::OBJECT,
         }
+    }
+
+    pub fn of_number(number: &Number) -> Self {
+        if !number.is_f64() || float(number).fract() == 0.0 { Self::INTEGER } else { Self::NUMBER }
     }
 
     pub fn has(self, other: Self) -> bool {

@@ -28,7 +28,11 @@ impl<'s> View<'s> {
         view
     }
 
+    #[inline]
     pub fn of(schemas: &'s Schemas, schema: &'s Schema) -> Self {
+        if schema.branches.is_empty() {
+            return Self { schemas, options: SmallVec::from_buf_and_len([schema; 2], 1) };
+        }
         let mut view = Self { schemas, options: SmallVec::new() };
         view.include(schema);
         view

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use http::{HeaderMap, HeaderName, header};
+use http::{HeaderMap, HeaderName, HeaderValue, header};
 
 use super::{
     error::RpcError,
@@ -21,11 +21,14 @@ const NAME: HeaderName = HeaderName::from_static("mcp-name");
 
 /// Whether `Accept` names this media type, with a weight above zero.
 pub fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
-    let is_zero_weight = |parameter: &str| parameter.strip_prefix("q=").is_some_and(|q| q.parse() == Ok(0.0));
-    let lists = headers.get_all(header::ACCEPT).iter().filter_map(|value| value.to_str().ok());
-    lists.flat_map(|list| list.split(',')).any(|entry| {
-        let mut parts = entry.split(';').map(str::trim);
-        parts.next().is_some_and(|given| given.eq_ignore_ascii_case(media_type)) && !parts.any(is_zero_weight)
+    let is_zero_weight = |parameter: &[u8]| {
+        parameter.strip_prefix(b"q=").is_some_and(|weight| String::from_utf8_lossy(weight).parse() == Ok(0.0))
+    };
+    let lists = headers.get_all(header::ACCEPT).iter().map(HeaderValue::as_bytes);
+    lists.flat_map(|list| list.split(|byte| *byte == b',')).any(|entry| {
+        let mut parts = entry.split(|byte| *byte == b';').map(<[u8]>::trim_ascii);
+        parts.next().is_some_and(|given| given.eq_ignore_ascii_case(media_type.as_bytes()))
+            && !parts.any(is_zero_weight)
     })
 }
 

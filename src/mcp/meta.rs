@@ -77,8 +77,12 @@ fn text_or_number(json: &RawValue) -> Option<Value> {
 
 /// MCP has no keys for the model and the agent's step, so any key that ends in such a word counts.
 fn told(entries: &Entries<'_>, word: &str) -> Option<String> {
-    let is_named =
-        |key: &str| key.rsplit(['/', '.', '_', '-']).next().is_some_and(|last| last.eq_ignore_ascii_case(word));
+    let is_named = |key: &str| {
+        let Some((front, end)) = key.len().checked_sub(word.len()).and_then(|at| key.split_at_checked(at)) else {
+            return false;
+        };
+        end.eq_ignore_ascii_case(word) && (front.is_empty() || front.ends_with(['/', '.', '_', '-']))
+    };
     let value = entries.iter().filter(|(key, _)| is_named(&key.0)).find_map(|(_, value)| text_or_number(value))?;
     Some(shorten(&crate::text::of_value(&value), 100))
 }

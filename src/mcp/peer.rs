@@ -1,5 +1,7 @@
 //! The little that a server needs to know about a client.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
@@ -79,12 +81,14 @@ pub fn shows(capabilities: &RawValue) -> Option<Shows> {
 /// A client's `clientInfo`, in a few words.
 pub fn name(info: &RawValue) -> Option<String> {
     #[derive(Deserialize)]
-    struct Info {
-        name: String,
-        version: String,
+    struct Info<'i> {
+        #[serde(borrow)]
+        name: Cow<'i, str>,
+        #[serde(borrow)]
+        version: Cow<'i, str>,
     }
     let Info { name, version } = object(info.get()).ok()?;
-    Some(shorten(&format!("{name} {version}"), 100))
+    Some(shorten(&[name, version].join(" "), 100))
 }
 
 /// Reads a JSON object. Left to itself, serde would also take a list of the fields.

@@ -92,21 +92,20 @@ impl Endpoint {
 
     async fn post(
         &self,
-        head: HeaderMap,
+        all_headers: HeaderMap,
         body: hyper::body::Incoming,
         caller: Arc<Caller>,
     ) -> Result<Response, Refusal> {
-        let all_headers = &head;
-        if !headers::accepts(all_headers, JSON) || !headers::accepts(all_headers, EVENTS) {
+        if !headers::accepts(&all_headers, JSON) || !headers::accepts(&all_headers, EVENTS) {
             let message = "`Accept` must name both application/json and text/event-stream";
             return Err(Refusal::new(StatusCode::NOT_ACCEPTABLE, message));
         }
-        if !headers::has_json(all_headers) {
+        if !headers::has_json(&all_headers) {
             return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "`Content-Type` must be application/json"));
         }
         let message = message::read(&read_body(body).await?);
         let message = message.map_err(|Unreadable { id, error }| Refusal { id, ..error.into() })?;
-        let headers = McpHeaders::read(all_headers);
+        let headers = McpHeaders::read(&all_headers);
         match message {
             Message::Request(mut request) => {
                 let found = headers.map_err(Refusal::from).and_then(|all| self.client_of(&mut request, &all, &caller));
@@ -115,7 +114,7 @@ impl Endpoint {
                     request.meta.trace = Trace::read(|name| all_headers.get(name)?.to_str().ok());
                 }
                 // These and the URI hold the connection's buffer, which it would otherwise replace during each call.
-                drop(head);
+                drop(all_headers);
                 let request = request.accept(peer.revision).map_err(|(id, error)| {
                     // In a session, 404 would mean that the session has ended.
                     let is_missing = error.is_unknown_method() && session.is_none();

@@ -68,14 +68,39 @@ fn content_block(Attachment { media_type, bytes }: &Attachment, revision: Revisi
     }
 }
 
-/// Compact JSON has no control character, so only its quotes and backslashes need an escape. The room is filled with
-/// backslashes first, and each such byte is written one place further on, which leaves a backslash before it.
+/// Compact JSON has no control character, so only its quotes and backslashes need an escape.
+///
+/// Quotes are too frequent for a search or a branch to pay. So the room is filled with backslashes first, and each such
+/// byte is written one place further on, which leaves a backslash before it.
 fn append_escaped(out: &mut Vec<u8>, json: &[u8]) {
-    let mut end = out.len();
-    out.resize(end + 2 * json.len(), b'\\');
-    for byte in json {
-        end += 1 + usize::from(matches!(byte, b'"' | b'\\'));
-        out[end - 1] = *byte;
+    const ESCAPED_WIDTH: [u8; 256] = {
+        let mut widths = [1; 256];
+        (widths[b'"' as usize], widths[b'\\' as usize]) = (2, 2);
+        widths
+    };
+    // A piece fits the room even if all of it is escaped, and an index of one byte needs no bounds check.
+    for piece in json.chunks(127) {
+        let (mut room, mut last) = ([b'\\'; 256], 0_u8);
+        for byte in piece {
+            last += ESCAPED_WIDTH[usize::from(*byte)];
+            room[usize::from(last)] = *byte;
+        }
+        out.extend_from_slice(&room[1..=usize::from(last)]);
     }
-    out.truncate(end);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_of_any_length_is_escaped_as_serde_json_would() {
+        for (unit, count) in ["\"", "\\", "é\"a"].into_iter().flat_map(|unit| (0..300).map(move |count| (unit, count)))
+        {
+            let (text, mut out) = (unit.repeat(count), Vec::from(b"\""));
+            append_escaped(&mut out, text.as_bytes());
+            out.push(b'"');
+            assert_eq!(out, serde_json::to_vec(&text).unwrap(), "{count} of {unit}");
+        }
+    }
 }

@@ -5,7 +5,7 @@
 
 use serde::Serialize;
 
-use crate::contract::{JsonRef, Kind};
+use crate::contract::{JsonRef, Kind, needs_escapes};
 
 /// Text and lists up to these sizes give way only after all longer ones have.
 const SHORT_TEXT_BYTES: usize = 200;
@@ -57,8 +57,7 @@ pub fn name_size(name: &str, most: usize) -> usize {
 }
 
 fn text_size(text: &str, most: usize) -> usize {
-    let is_plain = || text.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\');
-    if text.len() > most || is_plain() { text.len() + 2 } else { size(&text) }
+    if text.len() > most || !needs_escapes(text) { text.len() + 2 } else { size(&text) }
 }
 
 /// Adds the size of each part, and a comma for each.

@@ -47,7 +47,7 @@ pub fn type_of(value: Kind<'_>) -> Types {
     match value {
         Kind::Null => Types::NULL,
         Kind::Bool(_) => Types::BOOLEAN,
-        Kind::Number(number) => Types::of(&number.clone().into()),
+        Kind::Number(number) => Types::of_number(number),
         Kind::Text(_) => Types::STRING,
         Kind::List => Types::ARRAY,
         Kind::Object => Types::OBJECT,
@@ -188,6 +188,7 @@ impl<'p> Projection<'p> {
     }
 
     /// Notes it, if the text holds something that must be masked.
+    #[inline]
     fn is_secret(&mut self, text: &str, trail: Trail<'_>) -> bool {
         let Some(what) = self.secrets.find(text, SHORTEST_SECRET) else { return false };
         self.omitted.note_masked(trail, what);

@@ -38,7 +38,7 @@ impl Escape {
 
     pub fn apply(self, text: &str) -> String {
         match self {
-            Self::Percent(set) => utf8_percent_encode(text, set).to_string(),
+            Self::Percent(set) => utf8_percent_encode(text, set).collect(),
             Self::None => text.into(),
         }
     }
@@ -61,6 +61,9 @@ pub fn each(value: &Value) -> &[Value] {
 
 /// A list's items, or an object's keys and values, joined.
 fn joined(value: &Value, separator: char, key_joint: Option<char>, escape: Escape) -> Result<String, Complaint> {
+    if !value.is_array() && !value.is_object() {
+        return Ok(escape.apply(&scalar(value)?));
+    }
     let between = if ",.;".contains(separator) { separator.to_string() } else { escape.apply(&separator.to_string()) };
     let item = |text: String, joint: Option<char>| match escape.apply(&text) {
         written if written.contains(&between) || joint.is_some_and(|joint| written.contains(joint)) => {
@@ -69,7 +72,6 @@ fn joined(value: &Value, separator: char, key_joint: Option<char>, escape: Escap
         written => Ok(written),
     };
     let pieces: Result<Vec<_>, Complaint> = match value {
-        Value::Array(items) => items.iter().map(|each| item(scalar(each)?, None)).collect(),
         Value::Object(fields) => {
             let joint = key_joint.map_or(between.clone(), String::from);
             let pair = |(key, each): (&String, &Value)| {
@@ -77,7 +79,7 @@ fn joined(value: &Value, separator: char, key_joint: Option<char>, escape: Escap
             };
             fields.iter().map(pair).collect()
         }
-        value => return Ok(escape.apply(&scalar(value)?)),
+        list => each(list).iter().map(|each| item(scalar(each)?, None)).collect(),
     };
     Ok(pieces?.join(&between))
 }

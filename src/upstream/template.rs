@@ -4,7 +4,12 @@ use serde_json::Value;
 use url::Url;
 
 use super::style::{self, Complaint, Escape, Unsendable};
-use crate::contract::{Location, Parameter, Place};
+use crate::{
+    contract::{Location, Parameter, Place},
+    text::without_query,
+};
+
+const USUAL_TARGET_BYTES: usize = 128;
 
 /// A URL that is being put together from a template such as `/orders/{id}`.
 pub struct UrlDraft<'r> {
@@ -29,7 +34,8 @@ impl<'r> UrlDraft<'r> {
     ) -> Result<(), Complaint> {
         let text = style::text(name, value, style, Escape::URL)?;
         // Proxies decode `%2F` and then resolve `..`, so an encoded slash is no protection on its own.
-        if text.is_empty() || text.replace("%5C", "%2F").split("%2F").any(|piece| piece == "..") {
+        let climbs = text.contains("..") && text.replace("%5C", "%2F").split("%2F").any(|piece| piece == "..");
+        if text.is_empty() || climbs {
             return Err("cannot be empty or hold `..` as a segment, which would change the route".into());
         }
         if slashes.are_kept() && text.contains("%2F") {
@@ -64,36 +70,77 @@ impl<'r> UrlDraft<'r> {
         }
     }
 
+    /// Only the path and the query are set, so no template or value can change the host.
     pub fn finish(&self, base: &Url) -> Result<Url, Unsendable> {
-        let mut url = String::from(base.as_str().trim_end_matches('/'));
+        let mut target = String::with_capacity(USUAL_TARGET_BYTES);
+        target += base.path().trim_end_matches('/');
         let mut last_variable = "";
         // The pieces are fixed text and variable names in turn.
         for (index, piece) in self.template.split(['{', '}']).enumerate() {
             if index % 2 == 0 {
-                url += piece;
+                target += piece;
                 continue;
             }
             let Some((_, text)) = self.variables.iter().find(|(name, _)| *name == piece) else {
                 return Err(in_path(piece, "is required"));
             };
-            url += text;
+            target += text;
             last_variable = piece;
         }
         // The URL parser would silently drop a dot segment, and turn an item into its collection.
-        let mut segments = url.split('?').next().unwrap_or_default().split('/');
+        let mut segments = without_query(&target).split('/');
         if segments.any(|segment| matches!(segment, "." | ".." | "%2E" | ".%2E" | "%2E." | "%2E%2E")) {
             let dotted = self.variables.iter().find(|(_, text)| text.replace("%2E", ".").chars().all(|c| c == '.'));
             let name = dotted.map_or(last_variable, |(name, _)| *name);
             return Err(in_path(name, "cannot be `.` or `..`, which would change the route"));
         }
         for part in &self.query {
-            url.push(if url.contains('?') { '&' } else { '?' });
-            url += part;
+            target.push(if target.contains('?') { '&' } else { '?' });
+            target += part;
         }
-        Url::parse(&url).map_err(|_| in_path(last_variable, "does not make a URL"))
+        // Some documents have a space after a path.
+        let target = target.trim_ascii_end();
+        let mut url = base.clone();
+        url.set_path(without_query(target));
+        url.set_query(target.split_once('?').map(|(_, query)| query));
+        Ok(url)
     }
 }
 
 fn in_path(name: &str, problem: &str) -> Unsendable {
     Unsendable { place: Place::Parameter(Location::Path, name.into()), problem: problem.into() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn url_of(base: &str, template: &str) -> Option<Url> {
+        UrlDraft::new(template).finish(&base.parse().unwrap()).ok()
+    }
+
+    #[test]
+    fn a_url_is_what_a_parser_makes_of_the_base_and_the_template() {
+        const PIECES: [&str; 16] =
+            ["/", "//", "\\", "a", ".", "%2e", "%2F", "?", "=", "&", " ", "\t", "é", "'", ":", "@"];
+        let mut random = fastrand::Rng::with_seed(3);
+        let mut compared = 0;
+        for _ in 0..5_000 {
+            let base = ["http://shop.example", "https://[::1]:8443/v1/"][random.usize(..2)];
+            let pieces: String = (0..random.usize(..7)).map(|_| PIECES[random.usize(..PIECES.len())]).collect();
+            let template = format!("/{pieces}");
+            if let Some(url) = url_of(base, &template) {
+                assert_eq!(Ok(url), Url::parse(&format!("{}{template}", base.trim_end_matches('/'))), "{template:?}");
+                compared += 1;
+            }
+        }
+        assert!(compared > 4_000, "{compared}");
+    }
+
+    #[test]
+    fn a_template_with_no_first_slash_stays_on_the_host() {
+        for template in [".other.example/a", "@other.example/a", ":81/a"] {
+            assert_eq!(url_of("http://shop.example", template).unwrap().authority(), "shop.example");
+        }
+    }
 }

@@ -19,7 +19,7 @@ use tokio::{sync::Semaphore, time::Instant};
 pub const MAX_STEPS: u64 = 50_000_000;
 /// What may be done on one of the runtime's workers: a few milliseconds.
 const TRIAL_STEPS: u64 = 200_000;
-const STEPS_BETWEEN_CLOCK_READS: u64 = 1_024;
+const STEPS_BETWEEN_CHECKS: u64 = 1_024;
 /// What one JSON value takes in memory, beside its text.
 pub const VALUE_BYTES: usize = 64;
 
@@ -37,30 +37,39 @@ pub enum Stopped {
 }
 
 #[derive(Clone, Copy)]
-struct Meter {
-    spent: u64,
+struct Bounds {
     limit: u64,
     /// A trial has none: it is short, and a clock would count the time for which its thread was not scheduled.
     deadline: Option<Instant>,
 }
 
 thread_local! {
-    static METER: Cell<Option<Meter>> = const { Cell::new(None) };
+    /// Those of the work that this thread is doing.
+    static BOUNDS: Cell<Option<Bounds>> = const { Cell::new(None) };
+    static SPENT: Cell<u64> = const { Cell::new(0) };
+    /// The bounds are looked at only once the steps pass this.
+    static CHECK_AFTER: Cell<u64> = const { Cell::new(u64::MAX) };
 }
 
 /// Counts steps, and does not return if they are too many or too late. Outside [`run`] and [`run_here`] it does nothing.
+#[inline]
 pub fn spend(steps: usize) {
-    let Some(mut meter) = METER.get() else { return };
-    let before = meter.spent;
-    meter.spent = before.saturating_add(steps as u64);
-    let reads_clock = before / STEPS_BETWEEN_CLOCK_READS != meter.spent / STEPS_BETWEEN_CLOCK_READS;
-    if reads_clock && meter.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-        meter.limit = 0;
+    let spent = SPENT.get().saturating_add(steps as u64);
+    SPENT.set(spent);
+    if spent > CHECK_AFTER.get() {
+        check(spent);
     }
-    METER.set(Some(meter));
-    if meter.spent > meter.limit {
+}
+
+#[cold]
+fn check(spent: u64) {
+    let Some(Bounds { limit, deadline }) = BOUNDS.get() else { return };
+    if spent > limit || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        // Work that catches the unwinding is stopped again at its next step.
+        SPENT.set(u64::MAX);
         resume_unwind(Box::new(Stopped::TooLong));
     }
+    CHECK_AFTER.set(limit.min(spent + STEPS_BETWEEN_CHECKS));
 }
 
 /// Stops the work, as if it had passed its limit.
@@ -98,7 +107,7 @@ pub fn bytes_of(value: &Value) -> usize {
 }
 
 fn is_trial() -> bool {
-    METER.get().is_some_and(|meter| meter.deadline.is_none())
+    BOUNDS.get().is_some_and(|bounds| bounds.deadline.is_none())
 }
 
 /// Runs work without holding up other tasks. It may be started twice, so it must leave nothing half changed.
@@ -117,14 +126,17 @@ pub async fn run<T>(deadline: Instant, mut work: impl FnMut() -> T) -> Result<T,
 
 /// Runs work on this thread, however long it is. Inside other work, it counts towards that work's bounds.
 pub fn run_here<T>(deadline: Instant, work: impl FnOnce() -> T) -> Result<T, Stopped> {
-    if METER.get().is_some() { Ok(work()) } else { metered(MAX_STEPS, Some(deadline), work) }
+    if BOUNDS.get().is_some() { Ok(work()) } else { metered(MAX_STEPS, Some(deadline), work) }
 }
 
 fn metered<T>(limit: u64, deadline: Option<Instant>, work: impl FnOnce() -> T) -> Result<T, Stopped> {
-    let outer = METER.replace(Some(Meter { spent: 0, limit, deadline }));
+    let outer_bounds = BOUNDS.replace(Some(Bounds { limit, deadline }));
+    let (outer_spent, outer_check) = (SPENT.replace(0), CHECK_AFTER.replace(limit.min(STEPS_BETWEEN_CHECKS)));
     let ending = catch_unwind(AssertUnwindSafe(work));
-    // The meter decides, since the work may have caught the unwinding itself.
-    if METER.replace(outer).is_some_and(|meter| meter.spent > meter.limit) {
+    BOUNDS.set(outer_bounds);
+    CHECK_AFTER.set(outer_check);
+    // The count decides, since the work may have caught the unwinding itself.
+    if SPENT.replace(outer_spent) > limit {
         return Err(Stopped::TooLong);
     }
     Ok(ending.unwrap_or_else(|panic| resume_unwind(panic)))
@@ -134,7 +146,7 @@ fn metered<T>(limit: u64, deadline: Option<Instant>, work: impl FnOnce() -> T) -
 #[cfg(test)]
 pub fn count<T>(work: impl FnOnce() -> T) -> Result<(T, u64), Stopped> {
     let never = Instant::now() + std::time::Duration::from_secs(3_600);
-    run_here(never, || (work(), METER.get().map_or(0, |meter| meter.spent)))
+    run_here(never, || (work(), SPENT.get()))
 }
 
 #[cfg(test)]

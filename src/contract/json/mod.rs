@@ -7,4 +7,4 @@ mod nodes;
 mod read;
 mod write;
 
-pub use self::nodes::{Json, JsonRef, Kind};
+pub use self::nodes::{Json, JsonRef, Kind, needs_escapes};

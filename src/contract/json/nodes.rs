@@ -109,10 +109,16 @@ impl Json {
     }
 
     /// Pushes a text, or the name of a field, whose value must follow.
+    #[inline]
     pub fn push_text(&mut self, text: &str) {
         self.nodes.push(Node::Text(self.text_ends.len()));
         self.texts.push_str(text);
         self.text_ends.push(self.texts.len());
+    }
+
+    /// The text or the name that was just pushed.
+    pub(super) fn last_text(&self) -> &str {
+        self.text_ends.len().checked_sub(1).map_or("", |last| self.text(last))
     }
 
     /// Takes back the name that was just pushed, for a field that turned out to have no value.
@@ -163,9 +169,6 @@ impl Json {
     pub(super) fn close_object_with_repeats(&mut self, object: Open) {
         let at = object.0;
         self.close_object(object);
-        if !(JsonRef { json: self, at }).may_repeat_a_name() {
-            return;
-        }
         let fields = JsonRef { json: self, at }.fields();
         let mut names: smallvec::SmallVec<[_; 32]> = fields.map(|(name, value)| (name, value.at)).collect();
         names.sort_unstable_by(|(a, a_at), (b, b_at)| (a.len(), a, a_at).cmp(&(b.len(), b, b_at)));
@@ -189,7 +192,7 @@ impl Json {
 
     /// Whether some text or name has a character that JSON escapes.
     pub(super) fn has_escapes(&self) -> bool {
-        self.texts.bytes().any(is_escaped)
+        needs_escapes(&self.texts)
     }
 
     pub fn floats(&self) -> impl Iterator<Item = f64> {
@@ -206,9 +209,9 @@ impl Json {
     }
 }
 
-#[inline(always)]
-pub(super) fn is_escaped(byte: u8) -> bool {
-    byte < b' ' || byte == b'"' || byte == b'\\'
+/// It does not stop at the first such byte, so that the compiler can check many at once.
+pub fn needs_escapes(text: &str) -> bool {
+    text.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\'))
 }
 
 /// A value inside a [`Json`].
@@ -252,6 +255,7 @@ impl<'j> JsonRef<'j> {
     }
 
     /// Empty unless this is an object.
+    #[inline]
     pub fn fields(self) -> impl Iterator<Item = (&'j str, Self)> {
         Fields(self.inside(matches!(self.kind(), Kind::Object)))
     }
@@ -269,16 +273,6 @@ impl<'j> JsonRef<'j> {
 
     pub fn at(self, path: &FieldPath) -> Option<Self> {
         path.0.iter().try_fold(self, Self::select)
-    }
-
-    /// False if all its names differ in their length or at an end, as they do in most objects.
-    fn may_repeat_a_name(self) -> bool {
-        let mut is_seen = [false; 256];
-        self.fields().any(|(name, _)| {
-            let [first, last] =
-                [name.as_bytes().first(), name.as_bytes().last()].map(|byte| usize::from(*byte.unwrap_or(&0)));
-            std::mem::replace(&mut is_seen[(name.len() * 61 + first * 7 + last) % 256], true)
-        })
     }
 
     /// Adds the node of each text at the path, and which of the texts it is.

@@ -90,11 +90,31 @@ impl<'de> Visitor<'de> for Pusher<'_> {
 
     fn visit_map<M: MapAccess<'de>>(self, mut fields: M) -> Result<(), M::Error> {
         let object = self.0.open();
+        let (mut names, mut may_repeat) = (Sketch::default(), false);
         while fields.next_key_seed(Pusher(self.0))?.is_some() {
+            may_repeat |= names.add(self.0.last_text());
             fields.next_value_seed(Pusher(self.0))?;
         }
-        self.0.close_object_with_repeats(object);
+        if may_repeat {
+            self.0.close_object_with_repeats(object);
+        } else {
+            self.0.close_object(object);
+        }
         Ok(())
+    }
+}
+
+/// A bit for each name of an object. In most objects, all names differ in their length or at an end.
+#[derive(Default)]
+struct Sketch([u64; 4]);
+
+impl Sketch {
+    /// False if the name is surely new.
+    fn add(&mut self, name: &str) -> bool {
+        let [first, last] = [name.bytes().next(), name.bytes().next_back()].map(|byte| usize::from(byte.unwrap_or(0)));
+        let place = (name.len() * 61 + first * 7 + last) % 256;
+        let (word, bit) = (&mut self.0[place / 64], 1 << (place % 64));
+        std::mem::replace(word, *word | bit) & bit != 0
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::nodes::{Json, JsonRef, Kind, is_escaped};
+use super::nodes::{Json, JsonRef, Kind, needs_escapes};
 
 impl Serialize for JsonRef<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -37,7 +37,7 @@ impl Json {
 
 #[inline(always)]
 fn write_text(text: &str, out: &mut Vec<u8>, may_have_escapes: bool) -> serde_json::Result<()> {
-    if may_have_escapes && text.bytes().any(is_escaped) {
+    if may_have_escapes && needs_escapes(text) {
         return serde_json::to_writer(out, text);
     }
     out.push(b'"');
@@ -74,7 +74,8 @@ impl JsonRef<'_> {
                 }
                 close(out, b'}');
             }
-            Kind::Null | Kind::Bool(_) | Kind::Number(_) => serde_json::to_writer(out, &self)?,
+            Kind::Number(number) => serde_json::to_writer(out, number)?,
+            Kind::Null | Kind::Bool(_) => serde_json::to_writer(out, &self)?,
         }
         Ok(())
     }
