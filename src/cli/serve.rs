@@ -24,6 +24,7 @@ use crate::{
     identity::Issuer,
     mcp::{self, Live, Server},
     observe::Webhook,
+    observe::duplicate,
     web::{self, Access, Pages},
 };
 
@@ -149,7 +150,9 @@ pub(super) async fn serve(server: Server, http: Option<SocketAddr>, access: Acce
     let serving = introduce(&server, &access);
     let Some(address) = http else {
         say(format_args!("{serving} on standard input and output"));
-        return mcp::serve_streams(server, tokio::io::stdin(), tokio::io::stdout()).await;
+        // tokio's own `stdout` has a buffer, and changes threads twice more to flush it.
+        let output = tokio::fs::File::from_std(duplicate(std::io::stdout())?);
+        return mcp::serve_streams(server, tokio::io::stdin(), output).await;
     };
     let listener = web::listen(address, &access).await?;
     if let Some(pages) = &access.pages {

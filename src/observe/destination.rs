@@ -58,11 +58,11 @@ pub(super) fn is_same_file(named: &Metadata, open: &Metadata) -> bool {
 
 /// A standard stream as a file. It has no buffer, so a write that succeeds is with the operating system.
 #[cfg(unix)]
-pub(super) fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<File> {
+pub fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<File> {
     Ok(stream.as_fd().try_clone_to_owned()?.into())
 }
 
 #[cfg(windows)]
-pub(super) fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
+pub fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
     Ok(stream.as_handle().try_clone_to_owned()?.into())
 }

@@ -15,6 +15,12 @@ mod trace;
 mod webhook;
 
 pub use self::{
-    audit::*, destination::Destination, history::Retention, line::*, metrics::*, relay::Relay, trace::*,
+    audit::*,
+    destination::{Destination, duplicate},
+    history::Retention,
+    line::*,
+    metrics::*,
+    relay::Relay,
+    trace::*,
     webhook::Webhook,
 };
