@@ -50,7 +50,7 @@ pub(super) fn fit_success(mut success: Success, room: usize) -> Result<Success, 
     success.omitted = with_found(omitted.clone());
     let beside_data = size(&success) - "null".len() + unexpected_size(&unexpected, room);
     // Data that is surely small enough is not measured.
-    let data_bytes = if beside_data + data.most_bytes() <= room { 0 } else { whole(data.root(), room) };
+    let data_bytes = if data.surely_fits(room.saturating_sub(beside_data)) { 0 } else { whole(data.root(), room) };
     if beside_data + data_bytes <= room {
         return Ok(Success { data, unexpected, ..success });
     }

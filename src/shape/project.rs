@@ -2,11 +2,14 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexMap;
 use serde_json::Number;
 
 use super::omissions::{Omissions, Trail};
 use crate::{
-    contract::{Json, JsonRef, Kind, Pick, Reason, SHORTEST_SECRET, Secrets, Selector, Step, Types, Unexpected, View},
+    contract::{
+        Field, Json, JsonRef, Kind, Pick, Reason, SHORTEST_SECRET, Secrets, Selector, Step, Types, Unexpected, View,
+    },
     number, work,
 };
 
@@ -90,6 +93,9 @@ impl<'p> Projection<'p> {
     }
 
     /// Pushes what may be kept of the value. False if that is nothing.
+    ///
+    /// Inlined, so that a text or a number costs no call.
+    #[inline(always)]
     pub fn keep(&mut self, value: JsonRef<'_>, view: &View<'_>, pick: &Pick, trail: Trail<'_>) -> bool {
         work::spend(1);
         let kind = value.kind();
@@ -103,16 +109,7 @@ impl<'p> Projection<'p> {
                 return false;
             }
             (Kind::Object, Pick::All) => self.keep_fields(value, view, trail),
-            (Kind::Object, Pick::Fields(wanted)) => {
-                let object = self.kept.open();
-                for (name, field) in wanted {
-                    self.kept.push_text(name);
-                    if !self.follow(value, view, &field.from.0, &field.pick, Trail::Key(&trail, name)) {
-                        self.kept.pop_name();
-                    }
-                }
-                self.kept.close_object(object);
-            }
+            (Kind::Object, Pick::Fields(wanted)) => self.keep_chosen(value, view, wanted, trail),
             (_, Pick::Fields(_)) => return self.set_aside(value, view, &[], pick, trail),
             (Kind::Bool(value), Pick::All) => self.kept.push_bool(value),
             (Kind::Number(number), Pick::All) => return self.keep_number(number, trail),
@@ -122,6 +119,7 @@ impl<'p> Projection<'p> {
     }
 
     /// Keeps a value of the wrong type out of the data, and gives what the pick allows of it under `unexpected`.
+    #[cold]
     fn set_aside(
         &mut self,
         value: JsonRef<'_>,
@@ -217,6 +215,17 @@ impl<'p> Projection<'p> {
             }
         }
         self.is_narrow = was_narrow;
+        self.kept.close_object(object);
+    }
+
+    fn keep_chosen(&mut self, value: JsonRef<'_>, view: &View<'_>, wanted: &IndexMap<String, Field>, trail: Trail<'_>) {
+        let object = self.kept.open();
+        for (name, field) in wanted {
+            self.kept.push_text(name);
+            if !self.follow(value, view, &field.from.0, &field.pick, Trail::Key(&trail, name)) {
+                self.kept.pop_name();
+            }
+        }
         self.kept.close_object(object);
     }
 

@@ -184,10 +184,21 @@ impl Json {
         self.nodes.len()
     }
 
-    /// A number of bytes that its JSON surely does not pass, known without a walk.
-    pub fn most_bytes(&self) -> usize {
-        // An escape takes up to six bytes, and a number with its comma up to 25.
-        6 * self.texts.len() + 25 * self.nodes.len() + "null".len()
+    /// Whether its JSON has at most this many bytes, as far as that is known without writing a number or a text.
+    pub fn surely_fits(&self, room: usize) -> bool {
+        if self.texts.len() + self.nodes.len() > room {
+            return false;
+        }
+        // Each of these counts a comma or a colon too.
+        let most_beside_text = |node: &Node| match node {
+            Node::Text(_) => r#""","#.len(),
+            Node::Number(number) if number.as_u64().is_some_and(|small| small < 1_000_000) => "999999,".len(),
+            Node::Number(_) => "-1.2345678901234567e-308,".len(),
+            _ => "false,".len(),
+        };
+        let escapes = if self.has_escapes() { self.texts.bytes().filter(|byte| is_escaped(*byte)).count() } else { 0 };
+        let texts = self.texts.len() + escapes * "u001f".len();
+        texts + self.nodes.iter().map(most_beside_text).sum::<usize>().max("null".len()) <= room
     }
 
     /// Whether some text or name has a character that JSON escapes.
@@ -211,7 +222,11 @@ impl Json {
 
 /// It does not stop at the first such byte, so that the compiler can check many at once.
 pub fn needs_escapes(text: &str) -> bool {
-    text.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\'))
+    text.bytes().fold(false, |found, byte| found | is_escaped(byte))
+}
+
+fn is_escaped(byte: u8) -> bool {
+    (byte < b' ') | (byte == b'"') | (byte == b'\\')
 }
 
 /// A value inside a [`Json`].
@@ -310,8 +325,19 @@ impl<'j> Iterator for Fields<'j> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let Kind::Text(name) = self.0.next()?.kind() else { return None };
-        Some((name, self.0.next()?))
+        let Siblings { json, next, end } = &mut self.0;
+        while *next < *end {
+            match json.nodes[*next] {
+                Node::Text(name) => {
+                    let value = JsonRef { json, at: *next + 1 };
+                    *next += 1 + value.nodes();
+                    return Some((json.text(name), value));
+                }
+                Node::Gap(nodes) => *next += nodes,
+                _ => break,
+            }
+        }
+        None
     }
 }
 

@@ -124,7 +124,20 @@ mod tests {
 
     /// Names are drawn from so few that they often repeat.
     fn any_text(random: &mut fastrand::Rng, depth: usize) -> String {
-        const SCALARS: [&str; 8] = ["null", "true", "0", "-7", "2.5e3", "18446744073709551615", r#""""#, r#""é\n\"""#];
+        const SCALARS: [&str; 12] = [
+            "null",
+            "true",
+            "false",
+            "0",
+            "999999",
+            "-7",
+            "2.5e3",
+            "-1.2345678901234567e-300",
+            "18446744073709551615",
+            r#""""#,
+            r#""é\n\"""#,
+            r#""\u001f""#,
+        ];
         const NAMES: [&str; 5] = [r#""""#, r#""a""#, r#""\u0061""#, r#""b""#, r#""ab""#];
         let (kind, width) = (random.usize(..=depth.min(2)), random.usize(..6));
         let mut next = || (NAMES[random.usize(..NAMES.len())], any_text(random, depth - 1));
@@ -151,7 +164,7 @@ mod tests {
             let mut written = Vec::new();
             copy.write(&mut written).unwrap();
             assert_eq!(written, serde_json::to_vec(&copy).unwrap(), "{text}");
-            assert!(written.len() <= copy.most_bytes(), "{text}");
+            assert!(!copy.surely_fits(written.len() - 1) && copy.surely_fits(25 * written.len()), "{text}");
         }
     }
 }

@@ -53,30 +53,37 @@ fn close(out: &mut Vec<u8>, bracket: u8) {
 }
 
 impl JsonRef<'_> {
+    /// Inlined, so that a text or a number costs no call.
+    #[inline(always)]
     fn write(self, out: &mut Vec<u8>, may_have_escapes: bool) -> serde_json::Result<()> {
         match self.kind() {
-            Kind::Text(text) => write_text(text, out, may_have_escapes)?,
-            Kind::List => {
-                out.push(b'[');
-                for item in self.items() {
-                    item.write(out, may_have_escapes)?;
-                    out.push(b',');
-                }
-                close(out, b']');
-            }
-            Kind::Object => {
-                out.push(b'{');
-                for (name, field) in self.fields() {
-                    write_text(name, out, may_have_escapes)?;
-                    out.push(b':');
-                    field.write(out, may_have_escapes)?;
-                    out.push(b',');
-                }
-                close(out, b'}');
-            }
-            Kind::Number(number) => serde_json::to_writer(out, number)?,
-            Kind::Null | Kind::Bool(_) => serde_json::to_writer(out, &self)?,
+            Kind::Null | Kind::Bool(_) => serde_json::to_writer(out, &self),
+            Kind::Number(number) => serde_json::to_writer(out, number),
+            Kind::Text(text) => write_text(text, out, may_have_escapes),
+            Kind::List => self.write_items(out, may_have_escapes),
+            Kind::Object => self.write_fields(out, may_have_escapes),
         }
+    }
+
+    fn write_items(self, out: &mut Vec<u8>, may_have_escapes: bool) -> serde_json::Result<()> {
+        out.push(b'[');
+        for item in self.items() {
+            item.write(out, may_have_escapes)?;
+            out.push(b',');
+        }
+        close(out, b']');
+        Ok(())
+    }
+
+    fn write_fields(self, out: &mut Vec<u8>, may_have_escapes: bool) -> serde_json::Result<()> {
+        out.push(b'{');
+        for (name, field) in self.fields() {
+            write_text(name, out, may_have_escapes)?;
+            out.push(b':');
+            field.write(out, may_have_escapes)?;
+            out.push(b',');
+        }
+        close(out, b'}');
         Ok(())
     }
 
