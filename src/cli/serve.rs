@@ -23,8 +23,7 @@ use crate::{
     gateway::{Shared, Team},
     identity::Issuer,
     mcp::{self, Live, Server},
-    observe::Webhook,
-    observe::duplicate,
+    observe::{Webhook, duplicate},
     web::{self, Access, Pages},
 };
 
