@@ -19,11 +19,12 @@ use crate::{
         init::{Choices, FirstSelection, Purpose},
         install::{Client, Entry, secret_variables},
         load::SelectionFile,
-        pin::{self, BundledDocument, NeedsCredential},
+        pin::{self, Access, BadCertificate, BundledDocument, NeedsCredential},
     },
     compile::base_url,
     contract::{Auth, Catalog, Dialect, Place, Secret},
     text::{one_line, shorten},
+    upstream::tls,
 };
 
 const CREDENTIAL_FLAGS: &str =
@@ -55,6 +56,9 @@ pub struct InitCommand {
     /// The folder that a document of several files may refer into [default: the document's]
     #[arg(long, value_name = "FOLDER")]
     root: Option<PathBuf>,
+    /// Trust this PEM file for the document and the API: a private authority, or the server's self-signed certificate
+    #[arg(long, value_name = "FILE")]
+    ca: Option<PathBuf>,
     /// Use the bearer token in this environment variable
     #[arg(long, value_name = "VAR", group = "credential")]
     bearer_env: Option<String>,
@@ -76,12 +80,13 @@ impl InitCommand {
     /// All that can be refused is tried before the first file is written.
     pub(super) fn run(self, shell: &Shell) -> anyhow::Result<()> {
         self.check_addresses()?;
+        self.check_ca()?;
         let credential = self.credential();
         let (gathered, purpose) = self.gather(credential.as_ref())?;
         warn_of_missing(&gathered);
         ensure!(gathered.missing.is_empty() || !shell.deny_warnings, "nothing was written");
-        let (name, url) = (self.name.as_deref(), self.url.as_deref());
-        let choices = Choices { source: &self.document, name, url, credential: credential.as_ref(), purpose };
+        let (name, url, ca) = (self.name.as_deref(), self.url.as_deref(), self.ca.as_deref());
+        let choices = Choices { source: &self.document, name, url, ca, credential: credential.as_ref(), purpose };
         let mut first = FirstSelection::new(&gathered, &choices)?;
         if self.reads {
             return self.finish_with_reads(&mut first, gathered.files, shell);
@@ -144,6 +149,10 @@ impl InitCommand {
         Ok(())
     }
 
+    fn check_ca(&self) -> anyhow::Result<()> {
+        self.ca.as_deref().map(tls::certificates).transpose().map(drop).map_err(|fault| anyhow!("--ca: {fault}"))
+    }
+
     fn credential(&self) -> Option<Auth> {
         let secret = |variable: &Option<String>| variable.clone().map(Secret::Env);
         let basic = || Some(Auth::Basic { username: self.username.clone()?, password: secret(&self.password_env)? });
@@ -155,7 +164,8 @@ impl InitCommand {
     }
 
     fn gather(&self, credential: Option<&Auth>) -> anyhow::Result<(BundledDocument, Purpose)> {
-        let gather = |auth| block_on(pin::gather(&self.document, self.root.as_deref(), auth));
+        let gather =
+            |auth| block_on(pin::gather(&self.document, self.root.as_deref(), Access { auth, ca: self.ca.as_deref() }));
         // With --reads the credential may be meant for the API alone, and another host of its document must not get it.
         if self.reads
             && credential.is_some()
@@ -166,6 +176,7 @@ impl InitCommand {
         match gather(credential) {
             Ok(gathered) => Ok((gathered, if self.reads { Purpose::Origin } else { Purpose::Document })),
             Err(error) if error.is::<NeedsCredential>() => Err(anyhow!("{error:#}; name one with {CREDENTIAL_FLAGS}")),
+            Err(error) if error.is::<BadCertificate>() => Err(anyhow!("{error:#}; `--ca FILE` sets `upstream.tls.ca`")),
             Err(error) => Err(error),
         }
     }

@@ -113,9 +113,11 @@ impl UpdateCommand {
         let address = self.document.as_ref().or(selection.spec.url.as_ref());
         let address = address.context("the selection has no `spec.url`; name the new document, as a file or a URL")?;
         let origin = |address: &str| pin::web_address(address).map(|url| url.origin());
-        let auth =
-            selection.spec.auth.as_ref().filter(|_| selection.spec.url.as_deref().and_then(origin) == origin(address));
-        let gathered = block_on(pin::gather(address, self.root.as_deref(), auth)).map_err(|error| {
+        let mut access = pin::Access::of(selection);
+        if selection.spec.url.as_deref().and_then(origin) != origin(address) {
+            access.auth = None;
+        }
+        let gathered = block_on(pin::gather(address, self.root.as_deref(), access)).map_err(|error| {
             let fix = "name one in `spec.auth`, which is sent only to the origin of `spec.url`";
             if error.is::<NeedsCredential>() { anyhow!("{error:#}; {fix}") } else { error }
         })?;

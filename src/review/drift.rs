@@ -67,7 +67,7 @@ pub async fn check_live(source: &mut SelectionFile, catalog: &Catalog) {
         let fix = "add `spec.url`, with its HTTP or HTTPS address";
         return source.diagnostics.add_key(Code::MissingKey, &at, "nothing says where the live document is", fix);
     };
-    let live = match pin::gather(url, None, selection.spec.auth.as_ref()).await {
+    let live = match pin::gather(url, None, pin::Access::of(&selection)).await {
         Ok(live) if sha256(&live.bytes).eq_ignore_ascii_case(selection.spec.sha256.trim()) => return,
         Ok(live) => live,
         Err(error) => {

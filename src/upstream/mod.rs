@@ -12,6 +12,6 @@ mod route_guard;
 mod stream;
 mod style;
 mod template;
-mod tls;
+pub mod tls;
 
 pub use self::{client::*, fault::Fault, next_link::NextLink, request::*, retry::*, style::Unsendable};

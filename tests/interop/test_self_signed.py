@@ -25,13 +25,17 @@ def certificate(strait):
     return certificate
 
 
+def notes_with(certificate: Path):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, certificate.with_suffix(".key"))
+    return notes.start(tls)
+
+
 @pytest.fixture
 def connected(strait):
     @contextmanager
     def connected(host: str, served: Path, trusted: Path | None):
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(served, served.with_suffix(".key"))
-        with notes.start(tls) as api:
+        with notes_with(served) as api:
             path = api.select(strait)
             with strait.editing(path) as selection:
                 selection["upstream"]["url"] = f"https://{host}:{api.server_port}"
@@ -89,3 +93,24 @@ def test_another_certificate_of_the_same_name_is_refused(certificate, connected,
 def test_it_is_refused_without_tls_ca(certificate, connected):
     with connected("localhost", certificate("api", NAMES), trusted=None) as (agent, api):
         assert "name its PEM file" in refusal(agent, api)
+
+
+@pytest.mark.parametrize("is_absolute", [False, True])
+def test_init_with_ca_trusts_it_for_the_document_and_for_calls(strait, certificate, is_absolute):
+    own = certificate("api", NAMES)
+    with notes_with(own) as api:
+        url = f"https://localhost:{api.server_port}"
+        init = ["init", f"{url}/openapi.json", "--name=notes", f"--url={url}", "--reads"]
+        assert "--ca FILE" in strait.fail(*init)
+        assert "in other.pem" in strait.fail(*init, f"--ca={certificate('other', NAMES)}")
+        assert "--ca: api.key holds no PEM certificate" in strait.fail(*init, "--ca=api.key")
+        assert api.requests == []
+
+        strait.env |= {"NOTES_TOKEN": notes.TOKEN}
+        strait.run(*init, f"--ca={own if is_absolute else own.name}")
+        strait.run("check", "selections/notes.yaml", "--live")
+        strait.run("update", "selections/notes.yaml", "--dry-run")
+        with strait.agent("selections/notes.yaml") as agent:
+            assert agent.data("get_note", id=1)["text"] == notes.NOTE["text"]
+    lines = [request.line for request in api.requests]
+    assert lines == ["GET /openapi.json"] * 3 + ["GET /notes/1"]

@@ -20,7 +20,7 @@ const DIRECTIONS: [(&str, &[&str]); 20] = [
     ("observe", &["contract"]),
     ("identity", &["credentials"]),
     ("credentials", &["store"]),
-    ("author", &["compile", "credentials", "search"]),
+    ("author", &["compile", "credentials", "search", "upstream"]),
     ("upstream", &["contract"]),
     ("shape", &["upstream"]),
     ("gateway", &["store", "observe", "identity", "credentials", "shape", "search"]),

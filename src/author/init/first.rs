@@ -31,6 +31,8 @@ pub struct Choices<'c> {
     pub source: &'c str,
     pub name: Option<&'c str>,
     pub url: Option<&'c str>,
+    /// The API's authority, as a path from the current folder.
+    pub ca: Option<&'c Path>,
     pub credential: Option<&'c Auth>,
     pub purpose: Purpose,
 }
@@ -64,7 +66,7 @@ impl FirstSelection {
         let auth = choices.auth_of_calls(&url, draft_auth(&document, &prefix));
         let fetched_with = choices.credential.filter(|_| choices.purpose != Purpose::Api);
         let spec = spec_block(&document_path, &gathered.bytes, web_address(choices.source).as_ref(), fetched_with);
-        let upstream = upstream_block(&url, auth.as_ref(), &prefix);
+        let upstream = upstream_block(&url, auth.as_ref(), &prefix) + &choices.ca.map(tls_block).unwrap_or_default();
         let heading = format!("strait: {FORMAT_VERSION}\nname: {}\n# owner: your-team", scalar(&name));
         Ok(Self {
             path: Path::new("selections").join(format!("{name}.yaml")),
@@ -157,4 +159,9 @@ fn upstream_block(url: &str, auth: Option<&Auth>, prefix: &str) -> String {
     let url = if url.starts_with("${") && !url.contains([' ', '#']) { url.to_owned() } else { scalar(url) };
     let auth = auth.map_or_else(|| format!("  # auth:\n  #   bearer: {{env: {prefix}_TOKEN}}"), auth_block);
     format!("upstream:\n  url: {url}\n{auth}")
+}
+
+/// A selection's paths start from its own folder.
+fn tls_block(ca: &Path) -> String {
+    format!("\n  tls:\n    ca: {}", scalar(&Path::new("..").join(ca).to_string_lossy()))
 }

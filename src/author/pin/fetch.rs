@@ -1,6 +1,6 @@
 //! Downloads one file of a document.
 
-use std::time::Duration;
+use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::{anyhow, bail};
 use http::StatusCode;
@@ -9,28 +9,58 @@ use url::Url;
 
 use super::sign_in::{NeedsCredential, asks_for_password, is_web_page, leads_to_sign_in, without_query};
 use crate::{
-    contract::Auth,
+    contract::{Auth, Tls},
     credentials::Credential,
     net::{self, Download, Unread, cause},
-    spec, yaml,
+    selection::Selection,
+    spec,
+    upstream::tls::{self, Trust},
+    yaml,
 };
 
 const MAX_REDIRECTS: usize = 5;
+
+/// What it takes to get a document from its server.
+#[derive(Clone, Copy)]
+pub struct Access<'a> {
+    pub auth: Option<&'a Auth>,
+    /// A PEM file to trust, beside the system's authorities.
+    pub ca: Option<&'a Path>,
+}
+
+impl<'a> Access<'a> {
+    /// A document is often on the API's own server, so it has the API's authority. It never gets the client certificate.
+    pub fn of(selection: &'a Selection) -> Self {
+        Self {
+            auth: selection.spec.auth.as_ref(),
+            ca: selection.upstream.tls.as_ref().and_then(|tls| tls.ca.as_deref()),
+        }
+    }
+}
+
+/// A certificate stopped the download. The text says what to change in a selection.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct BadCertificate(String);
 
 /// An HTTP client, with the credential for the document's server.
 pub struct Fetcher {
     client: reqwest::Client,
     credential: Option<Credential>,
+    tls: Tls,
 }
 
 impl Fetcher {
-    pub fn new(auth: Option<&Auth>) -> anyhow::Result<Self> {
-        let credential = auth.map(Credential::read);
+    pub fn new(access: Access<'_>) -> anyhow::Result<Self> {
+        let credential = access.auth.map(Credential::read).transpose().map_err(anyhow::Error::msg)?;
+        let tls = Tls { ca: access.ca.map(Into::into), ..Tls::default() };
+        let trust = Trust::new(tls.clone()).config().map_err(anyhow::Error::msg)?;
         let client = net::client()
+            .tls_backend_preconfigured(Arc::unwrap_or_clone(trust))
             .connect_timeout(Duration::from_secs(15))
             .read_timeout(Duration::from_secs(30))
             .timeout(Duration::from_secs(300));
-        Ok(Self { client: client.build()?, credential: credential.transpose().map_err(anyhow::Error::msg)? })
+        Ok(Self { client: client.build()?, credential, tls })
     }
 
     /// The address after any redirects, and the bytes. The credential goes only to the origin first asked.
@@ -47,7 +77,7 @@ impl Fetcher {
                 .get(signed_url)
                 .headers(headers)
                 .header("accept", "application/json, application/yaml, */*;q=0.5");
-            let response = sent.send().await.map_err(|error| anyhow!(cause(error)))?;
+            let response = sent.send().await.map_err(|error| self.explain_failure(error))?;
             let next = response.headers().get("location").and_then(|location| url.join(location.to_str().ok()?).ok());
             match (response.status().as_u16(), next) {
                 (200..=299, _) => {
@@ -70,6 +100,13 @@ impl Fetcher {
             return Err(self.sent_to_sign_in(&url));
         }
         bail!("the server redirected more than {MAX_REDIRECTS} times")
+    }
+
+    fn explain_failure(&self, error: reqwest::Error) -> anyhow::Error {
+        match tls::advice(&error, Some(&self.tls)) {
+            Some(advice) if error.is_connect() && !net::is_certificate_refused(&error) => BadCertificate(advice).into(),
+            _ => anyhow!(cause(error)),
+        }
     }
 
     /// `last` is where the server answered, or where it redirected to.

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, bail};
 use url::Url;
 
-use super::fetch::Fetcher;
+use super::fetch::{Access, Fetcher};
 use crate::{
     author::load::read_file,
-    contract::Auth,
     spec::{self, Bundle, Document, MAX_FILES},
     yaml,
 };
@@ -48,10 +47,10 @@ pub fn web_address(source: &str) -> Option<Url> {
     Url::parse(source).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
-pub async fn gather(source: &str, root: Option<&Path>, auth: Option<&Auth>) -> anyhow::Result<BundledDocument> {
+pub async fn gather(source: &str, root: Option<&Path>, access: Access<'_>) -> anyhow::Result<BundledDocument> {
     let (origin, address, bytes) = match web_address(source) {
         Some(url) => {
-            let fetcher = Fetcher::new(auth)?;
+            let fetcher = Fetcher::new(access)?;
             let (address, bytes) = fetcher.get(&url, false).await.context("cannot fetch the document")?;
             (Origin::Web(fetcher), address, bytes)
         }

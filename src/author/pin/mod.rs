@@ -5,6 +5,7 @@ mod gather;
 mod sign_in;
 
 pub use self::{
+    fetch::{Access, BadCertificate},
     gather::{BundledDocument, gather, web_address},
     sign_in::NeedsCredential,
 };

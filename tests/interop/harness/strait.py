@@ -36,6 +36,15 @@ class Strait:
     def run(self, *arguments: str) -> str:
         return process.run([self.binary, *arguments], cwd=self.folder, env=self.env)
 
+    def fail(self, *arguments: str) -> str:
+        """Returns all the output of a command that must exit with 1."""
+        command = [self.binary, *arguments]
+        done = subprocess.run(
+            command, cwd=self.folder, env=self.env, capture_output=True, text=True, check=False
+        )
+        assert done.returncode == 1, done
+        return done.stdout + done.stderr
+
     def at_terminal(self, *arguments: str, answer: str | None = None) -> str:
         """Runs on a pseudo-terminal, types `answer` at the prompt, and returns the output."""
         keyboard, terminal = pty.openpty()

@@ -12,8 +12,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from harness.strait import Strait
 
+DOCUMENT = Path(__file__).with_name("openapi.yaml")
 TOKEN = "notes-test-token"
 # The document does not allow a null tag. Real APIs send such nulls, and clients must take them.
 NOTE = {"id": 1, "text": "Buy milk", "tag": None}
@@ -37,9 +40,8 @@ class Notes(ThreadingHTTPServer):
 
     def select(self, strait: Strait) -> str:
         """Gives `strait` a selection for this API, and returns its path."""
-        here = Path(__file__).parent
-        document = (here / "openapi.yaml").read_bytes()
-        selection = (here / "selection.yaml").read_text()
+        document = DOCUMENT.read_bytes()
+        selection = DOCUMENT.with_name("selection.yaml").read_text()
         pinned = selection.replace("DOCUMENT_HASH", hashlib.sha256(document).hexdigest())
         (strait.folder / "openapi.yaml").write_bytes(document)
         (strait.folder / "notes.yaml").write_text(pinned)
@@ -63,6 +65,8 @@ class _Handler(BaseHTTPRequestHandler):
                 status, answer = 200, NOTE
             case "POST /notes":
                 status, answer = 201, {"id": 2, **body}
+            case "GET /openapi.json":
+                status, answer = 200, yaml.safe_load(DOCUMENT.read_text())
             case _:
                 status, answer = 404, {"message": "No such note."}
 
