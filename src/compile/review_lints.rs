@@ -43,7 +43,12 @@ pub fn review(catalog: &Catalog, diagnostics: &mut Diagnostics) {
         }
         if binds_identity && let Some(id) = unchecked_id(tool) {
             let message = format!("`{name}` reaches a record by `{id}`, and nothing checks whose record that is");
-            findings.warn(Code::UncheckedRecord, at.clone(), message, "add `output.keep_if`, or a lookup with one");
+            let fix = if tool.risk.is_write() {
+                "add a lookup with a `keep_if`"
+            } else {
+                "add `output.keep_if`, or a lookup with one"
+            };
+            findings.warn(Code::UncheckedRecord, at.clone(), message, fix);
         }
         let in_refusals = || tool.policy.allow.iter().find_map(|rule| sensitive(&rule.otherwise.clone().into()));
         if let Some(kind) = sensitive(&tool.definition(Dialect::Mcp)).or_else(in_refusals) {
