@@ -21,8 +21,9 @@ const NAME: HeaderName = HeaderName::from_static("mcp-name");
 
 /// Whether `Accept` names this media type, with a weight above zero.
 pub fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
-    let is_zero_weight = |parameter: &[u8]| {
-        parameter.strip_prefix(b"q=").is_some_and(|weight| String::from_utf8_lossy(weight).parse() == Ok(0.0))
+    let is_zero_weight = |parameter: &[u8]| match parameter {
+        [b'q' | b'Q', b'=', weight @ ..] => String::from_utf8_lossy(weight).parse() == Ok(0.0),
+        _ => false,
     };
     let lists = headers.get_all(header::ACCEPT).iter().map(HeaderValue::as_bytes);
     lists.flat_map(|list| list.split(|byte| *byte == b',')).any(|entry| {

@@ -2,6 +2,7 @@
 
 use std::{io, sync::Arc, time::Duration};
 
+use anyhow::Context;
 use serde_json::json;
 use tokio::{
     io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader},
@@ -46,9 +47,16 @@ where
     let _leaving = connection.hung_up.clone().drop_guard();
     // Both run on the runtime's workers, beside the calls, which spares each message two changes of thread.
     let reading = tokio::spawn(connection.read(BufReader::with_capacity(1 << 16, input)));
-    live.abandoned.run_until_cancelled(tokio::spawn(write_all(messages, output))).await;
+    let written = live.abandoned.run_until_cancelled(tokio::spawn(write_all(messages, output))).await;
     reading.abort();
-    Ok(())
+    match written.transpose()? {
+        Some(Err(error)) if !has_left(&error) => Err(error).context("cannot write a response"),
+        _ => Ok(()),
+    }
+}
+
+fn has_left(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset)
 }
 
 /// Ends when every request has been answered and no more can come, or when the client stops reading.

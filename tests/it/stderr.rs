@@ -1,4 +1,4 @@
-//! Standard error that is full, closed or not read neither blocks nor ends anything.
+//! Standard error that is full, closed or not read neither blocks nor ends anything. Standard output does.
 
 #![cfg(target_os = "linux")]
 
@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tokio::{process::Child, time::timeout};
 
 use crate::support::{
-    SELECTION, Store, assert_contains,
+    Api, GARDEN, GET_BED, Project, SELECTION, Store, assert_contains,
     desk::{Desk, MINUTE, tools},
     upstream,
 };
@@ -149,4 +149,18 @@ fn server_that_cannot_start_gives_a_pipe_every_diagnostic() {
     let output = desk.project.command(&["serve", SELECTION]).output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert_eq!(String::from_utf8(output.stderr).unwrap().matches("error[unknown-operation]").count(), 400);
+}
+
+#[test]
+fn responses_that_cannot_be_written_are_an_error_unless_the_client_has_left() {
+    let project = Project::new(&Api::start(), GARDEN, GET_BED);
+    project.write("ping.json", r#"{"jsonrpc": "2.0", "id": 1, "method": "ping"}"#);
+    let serve = |stdout: Stdio| {
+        let ping = File::open(project.path("ping.json")).unwrap();
+        project.command(&["serve", SELECTION]).stdin(ping).stdout(stdout).stderr(Stdio::piped()).output().unwrap()
+    };
+    let failed = serve(full_disk());
+    assert_eq!(failed.status.code(), Some(1));
+    assert_contains(&String::from_utf8_lossy(&failed.stderr), "cannot write a response: No space left");
+    assert_eq!(serve(closed()).status.code(), Some(0));
 }
