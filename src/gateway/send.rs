@@ -27,15 +27,7 @@ pub async fn send(call: &Call<'_>, step: &Step, request: &Request, connection: C
         ];
         (step.operation.clone(), attributes)
     });
-    let sending = pin!(async {
-        let mut resends = 0;
-        loop {
-            match send_signed(call, step, traced(request, &trace), connection).await {
-                Err(Fault::Unprocessed(_)) if resends < MAX_RESENDS => resends += 1,
-                sent => return sent,
-            }
-        }
-    });
+    let sending = pin!(with_resends(|| send_signed(call, step, traced(request, &trace), connection)));
     let sent = shared.out_of_time.run_until_cancelled(sending).await.unwrap_or(Err(Fault::Timeout));
     shared.traces.end(&trace, || match &sent {
         Ok(response) => {
@@ -46,6 +38,16 @@ pub async fn send(call: &Call<'_>, step: &Step, request: &Request, connection: C
         Err(fault) => (Some(errors::of_fault(fault.clone(), false).code.to_string()), Vec::new()),
     });
     sent
+}
+
+async fn with_resends<F: Future<Output = Result<Response, Fault>>>(send: impl Fn() -> F) -> Result<Response, Fault> {
+    let mut resends = 0;
+    loop {
+        match send().await {
+            Err(Fault::Unprocessed(_)) if resends < MAX_RESENDS => resends += 1,
+            sent => return sent,
+        }
+    }
 }
 
 /// A copy with the trace's headers, unless the selection fills them itself.
@@ -59,7 +61,9 @@ fn traced(request: &Request, trace: &Trace) -> Request {
 
 /// Fetches what a redirect points at. No credential or trace goes along, and the answer is masked as the first was.
 pub async fn follow(call: &Call<'_>, step: &Step, link: Request, redirect: &Response) -> Result<Response, Fault> {
-    let sending = call.gateway.api.send(link, Connection::Anonymous, redirect.secrets.clone(), patience(call, step));
+    let sending = with_resends(|| {
+        call.gateway.api.send(link.clone(), Connection::Anonymous, redirect.secrets.clone(), patience(call, step))
+    });
     call.gateway.shared.out_of_time.run_until_cancelled(sending).await.unwrap_or(Err(Fault::Timeout))
 }
 

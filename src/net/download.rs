@@ -70,7 +70,7 @@ impl<B: Body<Data = Bytes, Error: Error + 'static> + Unpin> Download<B> {
         body
     }
 
-    /// tower-http's decoding knows only one spelling, and cannot give a part of a body.
+    /// reqwest's decoding knows only one spelling, and cannot give a part of a body.
     fn is_gzip(&self) -> bool {
         let encoding = self.response.headers().get(CONTENT_ENCODING).and_then(|value| value.to_str().ok());
         encoding.is_some_and(|encoding| {

@@ -3,65 +3,68 @@
 //! hyper reads `NO_PROXY` more narrowly than curl: its `*` matches no IP address, for one. A request that was meant
 //! to go direct would then take its token to the proxy, so the list is read here.
 
-use std::net::IpAddr;
+use std::{net::IpAddr, sync::LazyLock};
 
 use http::{HeaderValue, Uri, uri::Scheme};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use ipnet::IpNet;
 use url::{Host, Url};
 
+/// None if they say nothing, which leaves the system's settings in force.
+static VARIABLES: LazyLock<Option<Variables>> = LazyLock::new(Variables::read);
+
 /// The proxy variables.
 struct Variables {
     exemptions: Vec<Exemption>,
-    for_http: Option<String>,
-    for_https: Option<String>,
+    for_http: Option<Url>,
+    for_https: Option<Url>,
 }
 
 impl Variables {
-    /// None if there is nothing to correct, which leaves the system's settings in force.
     fn read() -> Option<Self> {
         let lists = ["NO_PROXY", "no_proxy"].map(|name| std::env::var(name).unwrap_or_default());
         let exemptions = Exemption::list(&lists.join(","));
-        let for_all = variable("ALL_PROXY");
-        let for_http = variable("HTTP_PROXY").or(for_all.clone());
-        let for_https = variable("HTTPS_PROXY").or(for_all);
-
-        let names_a_proxy = for_http.is_some() || for_https.is_some();
         let exempts_all = exemptions.contains(&Exemption { hosts: Hosts::All, port: None });
-        (!exemptions.is_empty() && (names_a_proxy || exempts_all)).then_some(Self { exemptions, for_http, for_https })
+        let names = ["ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY"];
+        if !exempts_all && names.iter().all(|name| variable(name).is_none()) {
+            return None;
+        }
+        let [for_all, for_http, for_https] = names.map(proxy_in);
+        Some(Self { exemptions, for_http: for_http.or(for_all.clone()), for_https: for_https.or(for_all) })
     }
 }
 
-/// The rules for a reqwest client, unless its own are right.
+/// The rules for a reqwest client, unless they are the system's, which it has already.
 pub fn for_reqwest() -> Option<reqwest::Proxy> {
-    let Variables { exemptions, for_http, for_https } = Variables::read()?;
+    let Variables { exemptions, for_http, for_https } = VARIABLES.as_ref()?;
     Some(reqwest::Proxy::custom(move |url| {
-        let proxy = if url.scheme() == "https" { &for_https } else { &for_http };
-        proxy.clone().filter(|_| !is_exempt(&exemptions, url))
+        let proxy = if url.scheme() == "https" { for_https } else { for_http };
+        proxy.clone().filter(|_| !is_exempt(exemptions, url))
     }))
 }
 
 /// The same rules, for a hyper client.
 pub struct Proxies {
     by_scheme: Matcher,
-    exemptions: Vec<Exemption>,
+    exemptions: &'static [Exemption],
 }
 
 impl Proxies {
     pub fn none() -> Self {
-        Self { by_scheme: Matcher::builder().build(), exemptions: Vec::new() }
+        Self { by_scheme: Matcher::builder().build(), exemptions: &[] }
     }
 
     pub fn from_environment() -> Self {
-        let Some(Variables { exemptions, for_http, for_https }) = Variables::read() else {
-            return Self { by_scheme: Matcher::from_system(), ..Self::none() };
+        let Some(Variables { exemptions, for_http, for_https }) = &*VARIABLES else {
+            return Self { by_scheme: Matcher::from_system(), exemptions: &[] };
         };
-        Self { by_scheme: Matcher::builder().http(escaped(for_http)).https(escaped(for_https)).build(), exemptions }
+        let [for_http, for_https] = [for_http, for_https].map(|proxy| proxy.as_ref().map_or("", Url::as_str));
+        Self { by_scheme: Matcher::builder().http(for_http).https(for_https).build(), exemptions }
     }
 
     /// None for a request that goes direct.
     pub fn for_uri(&self, uri: &Uri) -> Option<Intercept> {
-        let goes_direct = || Url::parse(&uri.to_string()).is_ok_and(|url| is_exempt(&self.exemptions, &url));
+        let goes_direct = || Url::parse(&uri.to_string()).is_ok_and(|url| is_exempt(self.exemptions, &url));
         self.by_scheme.intercept(uri).filter(|_| !goes_direct())
     }
 
@@ -71,11 +74,19 @@ impl Proxies {
     }
 }
 
-/// A proxy's address as hyper reads it, though its password may have been typed with an `@` or a space.
-fn escaped(proxy: Option<String>) -> String {
-    let typed = proxy.unwrap_or_default();
+/// The proxy that a variable names. Parsing escapes a password that was typed with an `@` or a space.
+fn proxy_in(name: &str) -> Option<Url> {
+    let typed = variable(name)?;
     let with_scheme = if typed.contains("://") { typed } else { format!("http://{typed}") };
-    Url::parse(&with_scheme).map(String::from).unwrap_or_default()
+    // A SOCKS proxy is kept, so that a request meant for it fails and does not go direct.
+    let is_a_proxy = |url: &Url| ["http", "https", "socks4", "socks4a", "socks5", "socks5h"].contains(&url.scheme());
+    let proxy = Url::parse(&with_scheme).ok().filter(is_a_proxy);
+    if proxy.is_none() {
+        tracing::warn!(
+            "{name} is not an http or https URL, so it is ignored; a `#`, `/` or `?` in a password needs percent-encoding"
+        );
+    }
+    proxy
 }
 
 fn is_exempt(exemptions: &[Exemption], url: &Url) -> bool {

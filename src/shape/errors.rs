@@ -57,7 +57,7 @@ pub fn of_fault(fault: Fault, is_write: bool) -> Failure {
     match fault {
         Fault::Credential(cause) => Failure::new(ErrorCode::Unauthenticated, NO_CREDENTIAL).because(cause),
         Fault::NotSent(cause) | Fault::Unprocessed(cause) => unreachable().because(cause),
-        Fault::Certificate(advice) => {
+        Fault::Setup(advice) => {
             let message = format!("Nothing was sent. Tell the server's operator that {advice}.");
             Failure { retryable: false, ..Failure::new(ErrorCode::UpstreamUnavailable, message).because(advice) }
         }

@@ -17,7 +17,14 @@ use secrecy::ExposeSecret;
 use tokio::time::Instant;
 use url::Url;
 
-use super::{connector::Connector, fault::Fault, request::Request, retry::Retries, stream, tls::Trust};
+use super::{
+    connector::{Connector, Forwarded},
+    fault::Fault,
+    request::Request,
+    retry::Retries,
+    stream,
+    tls::Trust,
+};
 use crate::{
     contract::{Catalog, Secrets, Tls, Upstream, is_json},
     net::{self, Download, Unread, cause, proxy::Proxies},
@@ -120,15 +127,20 @@ impl Api {
         self.secure_tokens.get_or_init(build).clone()
     }
 
+    /// The proxy that requests to `url` go through, without its password.
+    pub fn proxy_for(&self, url: &Url) -> Option<Url> {
+        self.proxies.for_uri(&url.as_str().parse().ok()?)?.uri().to_string().parse().ok()
+    }
+
     /// A `HEAD` with no credential. Any answer shows that the handshake works.
     pub async fn greet(&self, url: &Url) -> Result<(), Fault> {
         let request = Request { method: Method::HEAD, url: url.clone(), headers: HeaderMap::new(), body: None };
         match self
-            .start(request, Connection::Fresh)?
+            .start(request, Connection::Fresh, &mut Secrets::default())?
             .await
             .map_err(|error| Fault::of(&error, self.upstream.tls.as_ref()))
         {
-            Err(unsent @ (Fault::NotSent(_) | Fault::Certificate(_))) => Err(unsent),
+            Err(unsent @ (Fault::NotSent(_) | Fault::Setup(_))) => Err(unsent),
             _ => Ok(()),
         }
     }
@@ -152,7 +164,7 @@ impl Api {
         if Instant::now() >= patience.deadline {
             return Err(Fault::NotSent("no time was left to send the request".into()));
         }
-        let sending = self.start(request, connection)?;
+        let sending = self.start(request, connection, &mut secrets)?;
         let exchange = pin!(async {
             let response = sending.await.map_err(|error| Fault::of(&error, self.upstream.tls.as_ref()))?;
             receive(response, self.upstream.max_response_bytes, secrets, patience).await
@@ -160,13 +172,15 @@ impl Api {
         tokio::time::timeout_at(patience.deadline, exchange).await.map_err(|_| Fault::Timeout)?
     }
 
-    fn start(&self, request: Request, connection: Connection) -> Result<ResponseFuture, Fault> {
+    /// `secrets` gains the proxy's password, which its error pages may echo.
+    fn start(&self, request: Request, connection: Connection, secrets: &mut Secrets) -> Result<ResponseFuture, Fault> {
         let Request { method, url, mut headers, body } = request;
         let uri = Uri::try_from(String::from(url)).map_err(|cause| Fault::NotSent(cause.to_string()))?;
         headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("*/*"));
         headers.entry(header::ACCEPT_ENCODING).or_insert(net::ACCEPT_ENCODING);
         headers.entry(header::USER_AGENT).or_insert(net::USER_AGENT);
         if let Some(password) = self.proxies.password_for(&uri) {
+            secrets.add(password.to_str().unwrap_or_default().trim_start_matches("Basic "));
             headers.entry(header::PROXY_AUTHORIZATION).or_insert(password);
         }
         let mut outgoing = http::Request::new(Full::new(body.unwrap_or_default()));
@@ -187,6 +201,9 @@ async fn receive(
     patience: Patience,
 ) -> Result<Response, Fault> {
     let status = response.status();
+    if status == StatusCode::PROXY_AUTHENTICATION_REQUIRED && response.extensions().get::<Forwarded>().is_some() {
+        return Err(Fault::refused_by_proxy());
+    }
     let may_be_a_stream = status.is_success() && response.body().size_hint().exact().is_none();
     let mut download = Download::new(response, limit);
     let (body, is_unfinished) = match patience.for_a_stream.filter(|_| may_be_a_stream) {

@@ -114,9 +114,13 @@ pub struct Wire {
     is_forwarded: bool,
 }
 
+/// An extension of each response that a proxy may have written itself.
+#[derive(Clone)]
+pub struct Forwarded;
+
 impl Connection for Wire {
     fn connected(&self) -> Connected {
-        Connected::new().proxy(self.is_forwarded)
+        if self.is_forwarded { Connected::new().proxy(true).extra(Forwarded) } else { Connected::new() }
     }
 }
 

@@ -19,9 +19,9 @@ pub enum Fault {
     /// An HTTP/2 server says that it did not process the request, so even a write can be sent again.
     #[error("{0}")]
     Unprocessed(String),
-    /// A certificate stopped the request. The text says what to do, and is for the model too.
+    /// A certificate or a proxy's password stopped the request. The text says what to do, and is for the model too.
     #[error("{0}")]
-    Certificate(String),
+    Setup(String),
     /// The request may have reached the API.
     #[error("{0}")]
     Lost(String),
@@ -35,13 +35,20 @@ pub enum Fault {
 impl Fault {
     pub(super) fn of(error: &Error, tls: Option<&Tls>) -> Self {
         let causes = net::causes(error);
-        if error.is_connect() || net::is_certificate_refused(error) {
-            tls::advice(error, tls).map_or(Self::NotSent(causes), Self::Certificate)
+        // The type of a tunnel's error is private.
+        if error.is_connect() && causes.contains("proxy authorization required") {
+            Self::refused_by_proxy()
+        } else if error.is_connect() || net::is_certificate_refused(error) {
+            tls::advice(error, tls).map_or(Self::NotSent(causes), Self::Setup)
         } else if net::cause_of_type(error).is_some_and(is_unprocessed) {
             Self::Unprocessed(causes)
         } else {
             Self::Lost(causes)
         }
+    }
+
+    pub(super) fn refused_by_proxy() -> Self {
+        Self::Setup("the proxy wants another user or password; put them in its URL, as in HTTPS_PROXY".into())
     }
 }
 

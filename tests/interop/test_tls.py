@@ -47,6 +47,16 @@ def test_goaway_sends_again_only_what_the_api_did_not_take(agent_with, api):
     assert api.texts() == ["plain", "GOAWAY_BEFORE", "GOAWAY_BEFORE", "GOAWAY_AFTER"]
 
 
+def test_a_download_that_its_host_refused_is_sent_again(strait, notes_api, api):
+    path = notes_api.select(strait)
+    with strait.editing(path) as selection:
+        selection["upstream"] |= {"url": api.url, "tls": TRUST | IDENTITY, "retries": 0}
+        selection["tools"]["list_notes"]["redirects"] = ["127.0.0.1"]
+    with strait.agent(path) as agent:
+        assert agent.data("list_notes", tag="REDIRECT") == []
+    assert api.texts() == ["REDIRECT", "REFUSED_STREAM", "REFUSED_STREAM"]
+
+
 @pytest.mark.parametrize("scheme", ["http", "https"])
 @pytest.mark.parametrize(("password", "exempt"), [("p%40ss", ""), ("p@ss", "shop.example")])
 def test_a_proxy_gets_its_password_and_the_api_does_not(
@@ -68,8 +78,26 @@ def test_a_write_that_the_proxy_refuses_is_known_not_to_have_happened(strait, ag
     with secure.start_proxy(strait.folder, "http") as proxy:
         strait.env |= {"HTTPS_PROXY": proxy.url.replace("://", "://ann:wrong@")}
         with agent_with(TRUST | IDENTITY) as agent:
-            assert agent.error_code("create_note", text="plain") == "upstream_unavailable"
+            error = agent.call("create_note", text="plain")["error"]
+    assert (error["code"], error["retryable"]) == ("upstream_unavailable", False)
+    assert "the proxy wants another user or password" in error["message"]
     assert api.texts() == []
+
+
+def test_doctor_names_the_proxy_and_not_its_password(strait, notes_api, api):
+    path = notes_api.select(strait)
+    with strait.editing(path) as selection:
+        selection["upstream"] |= {"url": api.url, "tls": TRUST | IDENTITY}
+    with secure.start_proxy(strait.folder, "http") as proxy:
+        address = proxy.url.removeprefix("http://")
+        strait.env |= {"HTTPS_PROXY": f"http://ann:mistyped@{address}"}
+        refused = strait.fail("doctor", path)
+    stopped = strait.fail("doctor", path)
+    assert (
+        f"failed  tls: {api.url.removeprefix('https://')}, through the proxy {address}" in refused
+    )
+    assert f"failed  connection: the proxy {address}" in stopped
+    assert "mistyped" not in refused + stopped
 
 
 def test_a_write_to_an_unknown_authority_is_known_not_to_have_happened(agent_with, api):

@@ -13,7 +13,7 @@ use std::{
 use serde_json::json;
 
 use crate::support::{
-    Agent, Answer, Api, GARDEN, GET_BED, Project,
+    Agent, Answer, Api, GARDEN, GET_BED, Project, assert_contains, assert_lacks,
     desk::{DESK, tools},
     upstream,
 };
@@ -152,6 +152,44 @@ async fn host_that_no_proxy_does_not_name_goes_to_the_proxy_with_its_password() 
         Agent::connect(&project).await.call("get_bed", json!({"id": "b1"})).await.data();
         assert_eq!(proxy.take_one().header("proxy-authorization"), Some("Basic YW5uOnNlY3JldA=="));
         api.assert_untouched();
+    }
+}
+
+#[tokio::test]
+async fn proxys_password_may_be_typed_with_an_at_sign_or_a_space() {
+    let (api, proxy) = (Api::start(), Api::start());
+    for (password, sent) in [("p@ss", "Basic YW5uOnBAc3M="), ("p ss", "Basic YW5uOnAgc3M=")] {
+        let address = proxy.url().replace("://", &format!("://ann:{password}@"));
+        let project = Project::new(&api, GARDEN, GET_BED).env("ALL_PROXY", &address).env("NO_PROXY", "");
+        Agent::connect(&project).await.call("get_bed", json!({"id": "b1"})).await.data();
+        assert_eq!(proxy.take_one().header("proxy-authorization"), Some(sent));
+        api.assert_untouched();
+    }
+}
+
+#[tokio::test]
+async fn proxy_variable_that_cannot_be_read_is_named_in_a_warning() {
+    let api = Api::start();
+    for address in ["http://ann:hush#hush@127.0.0.1:1", "ftp://ann:hush@127.0.0.1:1"] {
+        let agent = Agent::connect(&Project::new(&api, GARDEN, GET_BED).env("HTTP_PROXY", address)).await;
+        agent.call("get_bed", json!({"id": "b1"})).await.data();
+        api.take_one();
+        assert_contains(&agent.log(), "HTTP_PROXY is not an http or https URL");
+        assert_lacks(&agent.log(), "hush");
+    }
+}
+
+#[tokio::test]
+async fn proxys_own_errors_do_not_show_its_password() {
+    let (api, proxy) = (Api::start(), Api::start());
+    let project = Project::new(&api, GARDEN, GET_BED).env("HTTP_PROXY", &proxy.url().replace("://", "://ann:secret@"));
+    let agent = Agent::connect(&project).await;
+    for (status, advice) in [(407, "the proxy wants another user or password"), (400, "You sent Basic")] {
+        proxy.answer(Answer::empty(status).body("You sent Basic YW5uOnNlY3JldA=="));
+        let result = agent.call("get_bed", json!({"id": "b1"})).await.without_ids().to_string();
+        assert_contains(&result, advice);
+        assert_lacks(&result, "YW5uOnNlY3JldA");
+        proxy.take_one();
     }
 }
 

@@ -95,7 +95,7 @@ fn remedies_for(layer: Layer) -> Vec<Remedy> {
         ],
         Layer::Upstream => vec![
             look(
-                "Check `upstream.url`, then the API's own status and certificate, from this host.",
+                "Check `upstream.url` and any proxy variable, such as HTTPS_PROXY, then the API's own status and certificate, from this host.",
                 "the same failure without Strait, or a wrong address",
             ),
             remedy(

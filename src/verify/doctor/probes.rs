@@ -96,28 +96,31 @@ async fn within<T, E: ToString>(work: impl Future<Output = Result<T, E>>) -> Res
         .map_err(|error| error.to_string())
 }
 
+fn host_and_port(url: &Url) -> String {
+    format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0))
+}
+
+/// If calls go through a proxy, it is the proxy that this host must reach.
 async fn network(gateway: &Gateway, url: &Url) -> Vec<Check> {
-    let place = format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0));
-    let proxies = ["all_proxy".to_owned(), format!("{}_proxy", url.scheme())];
-    let has_proxy = std::env::vars_os()
-        .any(|(name, value)| !value.is_empty() && proxies.iter().any(|proxy| name.eq_ignore_ascii_case(proxy)));
-    let check = |name: &str, outcome: Result<String, String>| match outcome {
-        Ok(seen) => Check::passed(name, seen),
-        // Only the TLS check goes through the proxy.
-        Err(fault) if has_proxy && name != "tls" => {
-            Check::skipped(name, format!("{place}: {fault}; but a proxy is set, which may reach it"))
-        }
-        Err(fault) => Check::failed(name, Blame::Only(Layer::Upstream), format!("{place}: {fault}")),
+    let api = host_and_port(url);
+    let proxy = gateway.api.proxy_for(url).as_ref().map(host_and_port);
+    let address = proxy.as_ref().unwrap_or(&api);
+    let (next_hop, route) = match &proxy {
+        Some(proxy) => (format!("the proxy {proxy}"), format!("{api}, through the proxy {proxy}")),
+        None => (api.clone(), api.clone()),
     };
-    let resolved = within(tokio::net::lookup_host(&place)).await.map(|_| format!("{place} resolves"));
-    let mut checks = vec![check("dns", resolved)];
+    let check = |name, place: &str, outcome: Result<String, String>| {
+        Check::of(name, Layer::Upstream, outcome.map_err(|fault| format!("{place}: {fault}")))
+    };
+    let resolved = within(tokio::net::lookup_host(address)).await.map(|_| format!("{next_hop} resolves"));
+    let mut checks = vec![check("dns", &next_hop, resolved)];
     if checks[0].status == Status::Passed {
-        let connected = within(tokio::net::TcpStream::connect(&place)).await.map(|_| format!("{place} accepts one"));
-        checks.push(check("connection", connected));
+        let connected = within(tokio::net::TcpStream::connect(address)).await;
+        checks.push(check("connection", &next_hop, connected.map(|_| format!("{next_hop} accepts one"))));
     }
-    if url.scheme() == "https" && checks.iter().all(|check| check.status != Status::Failed) {
+    if url.scheme() == "https" && checks.iter().all(|check| check.status == Status::Passed) {
         let greeted = within(gateway.api.greet(url)).await;
-        checks.push(check("tls", greeted.map(|()| format!("the certificate of {place} is trusted"))));
+        checks.push(check("tls", &route, greeted.map(|()| format!("the certificate of {api} is trusted"))));
     }
     checks
 }

@@ -7,6 +7,8 @@ import { json } from "node:stream/consumers";
 const [folder] = process.argv.slice(2);
 const [ca, cert, key] = ["ca.pem", "api.pem", "api.key"].map((name) => readFileSync(`${folder}/${name}`));
 const server = createSecureServer({ ca, cert, key, requestCert: true, minVersion: "TLSv1.3" });
+// The host of download links, which asks for no certificate.
+const downloads = createSecureServer({ cert, key }).listen(0, "127.0.0.1");
 const seen = new Set();
 
 const faults = {
@@ -21,10 +23,15 @@ const faults = {
   },
 };
 
+function redirect(stream) {
+  const location = `https://127.0.0.1:${downloads.address().port}/notes?tag=REFUSED_STREAM`;
+  stream.respond({ ":status": 302, location }, { endStream: true });
+}
+
 const sockets = new Set();
 server.on("connection", (socket) => sockets.add(socket));
 
-server.on("stream", async (stream, headers) => {
+async function answer(stream, headers) {
   stream.on("error", () => {});
   const isRead = headers[":method"] === "GET";
   const tag = new URL(headers[":path"], "https://api").searchParams.get("tag");
@@ -33,8 +40,11 @@ server.on("stream", async (stream, headers) => {
   seen.add(note.text);
   console.log(`request: ${note.text}${headers["proxy-authorization"] ?? ""}`);
   if (note.text === "ALWAYS_REFUSED") return faults.REFUSED_STREAM(stream);
+  if (note.text === "REDIRECT") return redirect(stream);
   if (fault) return fault(stream);
   stream.respond({ ":status": isRead ? 200 : 201, "content-type": "application/json" });
   stream.end(JSON.stringify(isRead ? [] : { id: 2, ...note }));
-});
+}
+server.on("stream", answer);
+downloads.on("stream", answer);
 server.listen(0, "127.0.0.1", () => console.log(`https://127.0.0.1:${server.address().port}`));
