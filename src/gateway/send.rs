@@ -18,6 +18,7 @@ const MAX_RESENDS: usize = 2;
 
 pub async fn send(call: &Call<'_>, step: &Step, request: &Request, connection: Connection) -> Result<Response, Fault> {
     let shared = &call.gateway.shared;
+    shared.give_way().await;
     let trace = shared.traces.start(&call.incoming.trace, SpanKind::Client, || {
         let attributes = vec![
             KeyValue::new("http.request.method", request.method.to_string()),

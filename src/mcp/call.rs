@@ -54,10 +54,12 @@ pub async fn answer(link: &Link, id: &Id, call: ToolCall, meta: Meta) -> Result<
     let ending = converse(link, &tool, arguments, &mut incoming, &mut progress).await;
     span::end(link, &incoming.trace, ending.as_ref().map(|reply| reply.question.is_none().then_some(&reply.envelope)));
     let Reply { envelope, question } = ending?;
-    match question {
-        None => write::tool_result(id, link.peer.revision, envelope).map_err(RpcError::internal),
-        Some(question) => Ok(write::result(id, elicit::input_required(&question))),
-    }
+    let response = match question {
+        None => write::tool_result(id, link.peer.revision, envelope).map_err(RpcError::internal)?,
+        Some(question) => write::result(id, elicit::input_required(&question)),
+    };
+    link.live.shared.give_way().await;
+    Ok(response)
 }
 
 /// Makes the call, and again if a handshake-era client answers its question. The reply has a question only for a client
