@@ -17,14 +17,16 @@ pub async fn record_end(
     let observed = call.journal.observation(outcome.is_ok());
     let recorded =
         Recorded { outcome: fit_for_replay(call, outcome), status: observed.status, observed_at: observed.at };
+    let is_given = call.incoming.awaits_result();
     let ending = match effect {
-        Effect::Happened => Ending::Done {
-            result: serde_json::to_string(&recorded).unwrap_or_default(),
-            is_given: call.incoming.awaits_result(),
-        },
+        Effect::Happened => Ending::Done { result: serde_json::to_string(&recorded).unwrap_or_default(), is_given },
         Effect::Unknown => Ending::Unknown,
         Effect::None => Ending::Freed,
     };
-    before_replying(call, call.store()?.finish(identity, id, ending)).await;
+    let store = call.store()?;
+    before_replying(call, store.finish(identity, id.clone(), ending)).await;
+    if effect == Effect::Happened && is_given && !call.incoming.awaits_result() {
+        before_replying(call, store.finish(identity, id, Ending::NotGiven)).await;
+    }
     recorded.outcome
 }

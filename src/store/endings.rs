@@ -25,6 +25,8 @@ pub enum Ending {
         /// False if the client has cancelled or left, and so will not see the result.
         is_given: bool,
     },
+    /// Corrects `Done`: the client cancelled or left while that was being recorded.
+    NotGiven,
     Unknown,
     /// It surely did not happen.
     Freed,
@@ -98,11 +100,15 @@ async fn finish(connection: &mut AnyConnection, id: String, ending: Arc<Ending>)
         UPDATE strait_writes SET state = 'done', result = $2, given = $3, window_start = $4 - created,
             ended = (SELECT MAX(ended) + 1 FROM strait_writes)
         WHERE id = $1 AND state = 'running'";
+    const NOT_GIVEN: &str = "UPDATE strait_writes SET given = 0 WHERE id = $1 AND state = 'done'";
     const UNKNOWN: &str = "UPDATE strait_writes SET state = 'unknown' WHERE id = $1 AND state = 'running'";
     const FREED: &str = "DELETE FROM strait_writes WHERE id = $1 RETURNING *";
     match &*ending {
         Ending::Done { result, is_given } => {
             query(DONE).bind(id).bind(result).bind(i64::from(*is_given)).bind(now()).execute(connection).await?;
+        }
+        Ending::NotGiven => {
+            query(NOT_GIVEN).bind(id).execute(connection).await?;
         }
         Ending::Unknown => {
             query(UNKNOWN).bind(id).execute(connection).await?;

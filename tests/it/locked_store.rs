@@ -99,3 +99,25 @@ async fn answered_write_gives_its_result_in_time_and_its_end_is_recorded_before_
         desk.api.assert_untouched();
     }
 }
+
+#[tokio::test]
+async fn result_that_is_cancelled_while_it_is_being_recorded_is_replayed_though_another_write_came_between() {
+    for desk in Desk::each(&tools("")) {
+        let (agent, held) = (desk.agent().await, desk.hold("POST /tickets"));
+        let call = agent.begin("open", json!({"title": "A"})).await;
+        desk.api.next_request().await;
+        let locked = lock(&desk.store).await;
+        drop(held);
+        // Each read shows that the server has taken in what came before it: the API's answer, then the cancellation.
+        agent.call("read", json!({"id": "t1"})).await.data();
+        call.cancel(None).await.unwrap();
+        agent.call("read", json!({"id": "t1"})).await.data();
+        locked.close().await.unwrap();
+        eventually("the write to end", || desk.states().iter().all(|state| state == "done").then_some(())).await;
+        agent.call("open", json!({"title": "B"})).await.data();
+        assert_eq!(desk.api.take_lines(), ["GET /tickets/t1", "GET /tickets/t1", "POST /tickets"]);
+
+        assert_eq!(agent.call("open", json!({"title": "A"})).await.envelope["meta"]["replayed"], true);
+        desk.api.assert_untouched();
+    }
+}
