@@ -150,7 +150,13 @@ impl InitCommand {
     }
 
     fn check_ca(&self) -> anyhow::Result<()> {
-        self.ca.as_deref().map(tls::certificates).transpose().map(drop).map_err(|fault| anyhow!("--ca: {fault}"))
+        let Some(ca) = &self.ca else { return Ok(()) };
+        ensure!(
+            ca.is_file() && ca.to_str().is_some(),
+            "--ca: {} is not a file that a selection can name",
+            ca.display()
+        );
+        tls::certificates(ca).map(drop).map_err(|fault| anyhow!("--ca: {fault}"))
     }
 
     fn credential(&self) -> Option<Auth> {

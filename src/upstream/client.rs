@@ -5,6 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use http_body_util::Full;
@@ -180,7 +181,7 @@ impl Api {
         headers.entry(header::ACCEPT_ENCODING).or_insert(net::ACCEPT_ENCODING);
         headers.entry(header::USER_AGENT).or_insert(net::USER_AGENT);
         if let Some(password) = self.proxies.password_for(&uri) {
-            secrets.add(password.to_str().unwrap_or_default().trim_start_matches("Basic "));
+            add_basic_password(secrets, &password);
             headers.entry(header::PROXY_AUTHORIZATION).or_insert(password);
         }
         let mut outgoing = http::Request::new(Full::new(body.unwrap_or_default()));
@@ -191,6 +192,17 @@ impl Api {
             Connection::Anonymous => &self.anonymous,
         };
         Ok(client.request(outgoing))
+    }
+}
+
+/// Both as it is sent, and decoded.
+fn add_basic_password(secrets: &mut Secrets, header: &HeaderValue) {
+    let encoded = header.to_str().unwrap_or_default().trim_start_matches("Basic ");
+    secrets.add(encoded);
+    if let Some((_user, password)) =
+        String::from_utf8_lossy(&STANDARD.decode(encoded).unwrap_or_default()).split_once(':')
+    {
+        secrets.add(password);
     }
 }
 

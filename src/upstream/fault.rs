@@ -48,7 +48,9 @@ impl Fault {
     }
 
     pub(super) fn refused_by_proxy() -> Self {
-        Self::Setup("the proxy wants another user or password; put them in its URL, as in HTTPS_PROXY".into())
+        Self::Setup(
+            "the proxy wants another user or password; put them in its URL, in HTTPS_PROXY or HTTP_PROXY".into(),
+        )
     }
 }
 

@@ -104,6 +104,7 @@ def test_init_with_ca_trusts_it_for_the_document_and_for_calls(strait, certifica
         assert "--ca FILE" in strait.fail(*init)
         assert "in other.pem" in strait.fail(*init, f"--ca={certificate('other', NAMES)}")
         assert "--ca: api.key holds no PEM certificate" in strait.fail(*init, "--ca=api.key")
+        assert "--ca: /dev/null is not a file" in strait.fail(*init, "--ca=/dev/null")
         assert api.requests == []
 
         strait.env |= {"NOTES_TOKEN": notes.TOKEN}
@@ -114,3 +115,12 @@ def test_init_with_ca_trusts_it_for_the_document_and_for_calls(strait, certifica
             assert agent.data("get_note", id=1)["text"] == notes.NOTE["text"]
     lines = [request.line for request in api.requests]
     assert lines == ["GET /openapi.json"] * 3 + ["GET /notes/1"]
+
+
+def test_a_public_document_is_fetched_where_tls_ca_is_absent(strait, notes_api):
+    path = notes_api.select(strait)
+    with strait.editing(path) as selection:
+        selection["spec"]["url"] = f"{strait.env['NOTES_URL']}/openapi.json"
+        selection["upstream"]["tls"] = {"ca": "only-on-the-server.pem"}
+    strait.run("check", path, "--live")
+    assert [request.line for request in notes_api.requests] == ["GET /openapi.json"]

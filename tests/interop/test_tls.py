@@ -100,6 +100,11 @@ def test_doctor_names_the_proxy_and_not_its_password(strait, notes_api, api):
     assert "mistyped" not in refused + stopped
 
 
+def test_a_document_behind_a_client_certificate_is_left_to_the_user(strait, api):
+    assert "download the document yourself" in strait.fail("init", api.url, "--ca=ca.pem")
+    assert api.texts() == []
+
+
 def test_a_write_to_an_unknown_authority_is_known_not_to_have_happened(agent_with, api):
     with agent_with(IDENTITY) as agent:
         assert agent.error_code("create_note", text="plain") == "upstream_unavailable"

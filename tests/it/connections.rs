@@ -182,13 +182,15 @@ async fn proxy_variable_that_cannot_be_read_is_named_in_a_warning() {
 #[tokio::test]
 async fn proxys_own_errors_do_not_show_its_password() {
     let (api, proxy) = (Api::start(), Api::start());
-    let project = Project::new(&api, GARDEN, GET_BED).env("HTTP_PROXY", &proxy.url().replace("://", "://ann:secret@"));
+    let project =
+        Project::new(&api, GARDEN, GET_BED).env("HTTP_PROXY", &proxy.url().replace("://", "://ann:hush-hush@"));
     let agent = Agent::connect(&project).await;
     for (status, advice) in [(407, "the proxy wants another user or password"), (400, "You sent Basic")] {
-        proxy.answer(Answer::empty(status).body("You sent Basic YW5uOnNlY3JldA=="));
+        proxy.answer(Answer::empty(status).body("You sent Basic YW5uOmh1c2gtaHVzaA==, or ann:hush-hush"));
         let result = agent.call("get_bed", json!({"id": "b1"})).await.without_ids().to_string();
         assert_contains(&result, advice);
-        assert_lacks(&result, "YW5uOnNlY3JldA");
+        assert_lacks(&result, "YW5uOmh1c2gtaHVzaA");
+        assert_lacks(&result, "hush");
         proxy.take_one();
     }
 }

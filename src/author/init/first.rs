@@ -31,7 +31,7 @@ pub struct Choices<'c> {
     pub source: &'c str,
     pub name: Option<&'c str>,
     pub url: Option<&'c str>,
-    /// The API's authority, as a path from the current folder.
+    /// The API's certificate authority, as a path from the current folder.
     pub ca: Option<&'c Path>,
     pub credential: Option<&'c Auth>,
     pub purpose: Purpose,

@@ -29,12 +29,11 @@ pub struct Access<'a> {
 }
 
 impl<'a> Access<'a> {
-    /// A document is often on the API's own server, so it has the API's authority. It never gets the client certificate.
+    /// A document is often on the API's own server, so the API's certificate authority is trusted for it. That file may
+    /// be only where the API is served, and a public document needs none.
     pub fn of(selection: &'a Selection) -> Self {
-        Self {
-            auth: selection.spec.auth.as_ref(),
-            ca: selection.upstream.tls.as_ref().and_then(|tls| tls.ca.as_deref()),
-        }
+        let ca = selection.upstream.tls.as_ref().and_then(|tls| tls.ca.as_deref());
+        Self { auth: selection.spec.auth.as_ref(), ca: ca.filter(|file| file.exists()) }
     }
 }
 
@@ -103,9 +102,12 @@ impl Fetcher {
     }
 
     fn explain_failure(&self, error: reqwest::Error) -> anyhow::Error {
+        if net::is_certificate_refused(&error) {
+            return anyhow!("the server wants a client certificate; download the document yourself, and name the file");
+        }
         match tls::advice(&error, Some(&self.tls)) {
-            Some(advice) if error.is_connect() && !net::is_certificate_refused(&error) => BadCertificate(advice).into(),
-            _ => anyhow!(cause(error)),
+            Some(advice) => BadCertificate(advice).into(),
+            None => anyhow!(cause(error)),
         }
     }
 
