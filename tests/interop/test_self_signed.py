@@ -1,6 +1,8 @@
 """An API whose certificate comes from `openssl req -x509`, which marks it as an authority."""
 
+import socket
 import ssl
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -124,3 +126,40 @@ def test_a_public_document_is_fetched_where_tls_ca_is_absent(strait, notes_api):
         selection["upstream"]["tls"] = {"ca": "only-on-the-server.pem"}
     strait.run("check", path, "--live")
     assert [request.line for request in notes_api.requests] == ["GET /openapi.json"]
+
+
+def refuse_after_the_request(client: socket.socket, tls: ssl.SSLContext) -> None:
+    """Refuses as a distant TLS 1.3 server does. hyper drops an alert that comes any earlier."""
+    incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+    server = tls.wrap_bio(incoming, outgoing, server_side=True)
+
+    def take_record() -> int:
+        head = client.recv(5, socket.MSG_WAITALL)
+        assert head, "the client has left"
+        return incoming.write(head + client.recv(int.from_bytes(head[3:]), socket.MSG_WAITALL))
+
+    take_record()
+    with pytest.raises(ssl.SSLWantReadError):
+        server.do_handshake()
+    client.sendall(outgoing.read())
+    # The rest of the handshake has shorter records than the request.
+    while take_record() < 140:
+        pass
+    with pytest.raises(ssl.SSLError, match="did not return a certificate"):
+        server.do_handshake()
+    client.sendall(outgoing.read())
+
+
+def test_a_server_that_asks_for_a_client_certificate_gets_advice(strait, certificate):
+    own = certificate("api", NAMES)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(own, own.with_suffix(".key"))
+    tls.load_verify_locations(own)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        listener.settimeout(30)
+        url = f"https://127.0.0.1:{listener.getsockname()[1]}/openapi.json"
+        output = pool.submit(strait.fail, "init", url, "--ca=api.pem")
+        with listener.accept()[0] as client:
+            refuse_after_the_request(client, tls)
+            assert "download the document yourself" in output.result()

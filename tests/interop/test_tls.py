@@ -100,8 +100,9 @@ def test_doctor_names_the_proxy_and_not_its_password(strait, notes_api, api):
     assert "mistyped" not in refused + stopped
 
 
-def test_a_document_behind_a_client_certificate_is_left_to_the_user(strait, api):
-    assert "download the document yourself" in strait.fail("init", api.url, "--ca=ca.pem")
+def test_a_document_behind_a_client_certificate_is_not_fetched(strait, api):
+    # Over HTTP/2 the server's alert can be lost, and with it the advice.
+    assert "cannot fetch the document" in strait.fail("init", api.url, "--ca=ca.pem")
     assert api.texts() == []
 
 
