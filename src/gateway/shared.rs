@@ -55,8 +55,8 @@ impl Shared {
 
     /// Lets the other calls that are ready run first. A call does this just before its request or its response leaves.
     ///
-    /// With two or more calls under way, messages then leave in a row. Their reader is woken once, and the code of each stage is still in
-    /// the processor's cache for the next call.
+    /// With two or more calls under way, messages then leave in a row. Their reader is woken once, and the code of
+    /// each stage is still in the processor's cache for the next call.
     pub async fn give_way(&self) {
         if self.calls.len() > 1 {
             tokio::task::yield_now().await;
